@@ -42,7 +42,7 @@ type claim struct {
 
 	// These belong to the actor.
 	queue       string
-	active      bool
+	place       place
 	reruns      int
 	cancelLease func()
 }
@@ -60,6 +60,12 @@ func (s *scheduler) newClaim(task *store.Task) *claim {
 		c.lane = db.Lane(task.Lane, sendsPerAttempt)
 	}
 	return c
+}
+
+// start begins the lease, so that waiting in the crew uses none of it.
+func (c *claim) start() {
+	c.renewLease()
+	c.scheduler.engine.workers.run(c.perform)
 }
 
 func (c *claim) perform() {
@@ -133,12 +139,7 @@ func (c *claim) runPolicy(a *attempt) error {
 // goingOutside makes room for another attempt while this one waits.
 func (c *claim) goingOutside(*attempt) { c.scheduler.shard.Post(c.deactivate) }
 
-func (c *claim) deactivate() {
-	if c.active {
-		c.active = false
-		add(c.scheduler.active, c.queue, -1)
-	}
-}
+func (c *claim) deactivate() { c.scheduler.crew(c.queue).leave(c) }
 
 // drop forgets the claim. The caller sees to the file.
 func (c *claim) drop() {

@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// activePerQueue bounds a queue's attempts that compute, as opposed to
-	// waiting on the outside. More would only cost guest instances.
-	activePerQueue = 64
 	// A shard with work and failing storage looks again after these pauses.
 	firstStoragePause = time.Second
 	maxStoragePause   = 30 * time.Second
@@ -37,7 +34,7 @@ type scheduler struct {
 	running map[int64]*claim
 	// starting holds this turn's claims, which may run once they are synced.
 	starting []*claim
-	active   map[string]int
+	crews    map[string]*crew
 	inLine   map[string]*slotRequest
 
 	// checked is the open file whose claims are known to be ours and running.
@@ -72,7 +69,7 @@ type scheduler struct {
 func (e *Engine) newScheduler(s *shard.Shard) shard.Reactor {
 	ctx, cancel := context.WithCancel(e.ctx)
 	return &scheduler{
-		ctx: ctx, cancel: cancel, engine: e, shard: s, running: map[int64]*claim{}, active: map[string]int{}, inLine: map[string]*slotRequest{},
+		ctx: ctx, cancel: cancel, engine: e, shard: s, running: map[int64]*claim{}, crews: map[string]*crew{}, inLine: map[string]*slotRequest{},
 		due: store.Never, alarmAt: store.Never, cancelAlarm: func() {},
 	}
 }
@@ -155,7 +152,7 @@ func (s *scheduler) claimDue() {
 			if dueQueues == nil {
 				dueQueues = map[string]bool{}
 			}
-			dueQueues[queue] = s.active[queue] < activePerQueue && !s.leaving
+			dueQueues[queue] = s.crew(queue).room() > 0 && !s.leaving
 		}
 	}
 	s.leaveLines(dueQueues)
@@ -173,7 +170,7 @@ func (s *scheduler) claimDue() {
 			continue
 		}
 		s.due = 0 // since the wake index goes by the wall clock, which may be behind the shard's
-		if len(s.starting) > 0 && s.inLine[queue] == nil && s.active[queue] < activePerQueue {
+		if len(s.starting) > 0 && s.inLine[queue] == nil && s.crew(queue).room() > 0 {
 			s.poke()
 		}
 	}
@@ -197,7 +194,7 @@ func (s *scheduler) leaveLines(keep map[string]bool) {
 }
 
 func (s *scheduler) takeSlots(queue string) int {
-	slots, tenant, want := s.engine.slots, s.shard.Tenant(), activePerQueue-s.active[queue]
+	slots, tenant, want := s.engine.slots, s.shard.Tenant(), s.crew(queue).room()
 	if request := s.inLine[queue]; request != nil {
 		if !slots.granted(request) {
 			return 0
@@ -228,8 +225,7 @@ func (s *scheduler) claimFrom(queue string, now int64) {
 		// No later event may get a time before a moment that has fired.
 		batch.Clock = max(batch.Clock, min(task.At, now))
 		c := s.newClaim(task)
-		c.active = true
-		s.active[queue]++
+		s.crew(queue).join(c)
 		s.running[task.Claim] = c
 		s.starting = append(s.starting, c)
 	}
@@ -240,8 +236,7 @@ func (s *scheduler) claimFrom(queue string, now int64) {
 func (s *scheduler) Committed(err error) {
 	for _, c := range s.starting {
 		if err == nil {
-			c.renewLease()
-			s.engine.workers.run(c.perform)
+			s.crew(c.queue).line(c)
 		} else {
 			c.drop()
 			s.engine.running.Done()
@@ -281,7 +276,7 @@ func (s *scheduler) retryStorage() {
 // Sleep implements shard.Reactor.
 func (s *scheduler) Sleep() bool {
 	stopping := s.engine.ctx.Err() != nil
-	if !stopping && (len(s.running) > 0 || len(s.inLine) > 0 || s.storagePause > 0) {
+	if s.anyLined() || !stopping && (len(s.running) > 0 || len(s.inLine) > 0 || s.storagePause > 0) {
 		return false
 	}
 	s.cancelAlarm()

@@ -1,6 +1,8 @@
 package reactions
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,6 +34,8 @@ func queueOf(work *store.Work) string {
 	}
 	return ":" + work.Kind
 }
+
+func isReaction(queue string) bool { return !strings.HasPrefix(queue, ":") }
 
 func isProcess(work *store.Work) bool {
 	return work.Kind == stepKind || work.Kind == deadlineKind || work.Kind == resumeKind

@@ -56,7 +56,10 @@ func (all *Shards) Replace(tenant, path string, check func(exists bool) error) e
 	// A refusal must not disturb the tenant, and a check before the eviction could be out of date.
 	allowed := func() error {
 		exists, err := all.Exists(tenant)
-		return cmp.Or(err, check(exists))
+		if err != nil {
+			return err
+		}
+		return check(exists)
 	}
 	if err := allowed(); err != nil {
 		return err
