@@ -17,6 +17,10 @@ type Event struct {
 	AggregateID string
 	Version     int64
 	Time        int64
+	// Lineage, if set, stands for ID in the keys of the event's reactions. Work that
+	// runs again after a restore gives its events new ids, but the same lineages.
+	// Guests do not get it.
+	Lineage string
 }
 
 // Cause says on whose behalf, and in which chain, something happens.

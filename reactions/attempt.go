@@ -47,6 +47,8 @@ type attempt struct {
 	handler string
 	key     string
 	number  int64
+	// root is as in shard.Descend, and serves timers too.
+	root string
 	// cause is what the attempt's events get.
 	cause app.Cause
 	// operation is nil for a reaction.
@@ -120,6 +122,7 @@ func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
 		a.storeSends(s, batch)
 		a.storeDepartures(batch)
 		a.work.succeeded(s, a, batch)
+		shard.Descend(a.root, batch.Events)
 		s.Commit(a.stage, batch)
 	}
 	return false

@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -93,9 +94,10 @@ func (c *claim) run(a *attempt) error {
 		return err
 	}
 	if c.event != nil {
-		d.Trigger, d.Cause, d.Time = c.event.ID, reactionTo(c.event), c.event.Time
+		d.Trigger, d.Cause, d.Time = cmp.Or(c.event.Lineage, c.event.ID), reactionTo(c.event), c.event.Time
 	}
 	a.key = hexID(shard.Identity("attempt", a.tenant, task.Handler, d.Trigger, task.Salt))
+	a.root = a.key
 	// A send has no span, since it travels with others and carries its own cause.
 	if a.cause = d.Cause; task.Kind != sendKind && task.Kind != publishKind {
 		a.trace()

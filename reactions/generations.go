@@ -15,12 +15,8 @@ func generationID(identity store.ID) store.ID { return shard.Identity("generatio
 // be new too, or their targets would take them for repeats. A restore turns the
 // count back together with the state.
 func generation(s *shard.Shard, identity store.ID) string {
-	count := generationCount(s, identity)
-	if birth := s.Store().Birth(); birth != 0 {
-		// The same key meant another call to the deleted tenant of this name.
-		return fmt.Sprint(count, "@", birth)
-	}
-	return count
+	// The same key meant another call to a deleted tenant of this name.
+	return fmt.Sprint(generationCount(s, identity), "@", s.Store().Birth())
 }
 
 func generationCount(s *shard.Shard, identity store.ID) string {

@@ -28,6 +28,8 @@ type operation struct {
 	fresh bool
 	// parent is what the identities of its calls derive from.
 	parent string
+	// root is its attempts'.
+	root string
 	// pinned means that the identity and payload are stored, and inherited that an earlier delivery did so.
 	pinned, inherited bool
 	// onlyCall is as in the pin's detail.
@@ -132,7 +134,7 @@ func (op *operation) begin(s *shard.Shard) (answered bool) {
 	if op.Outcome, answered = s.Recall(op.Once); answered {
 		return true
 	}
-	op.parent = hexID(op.Identity)
+	op.parent, op.root = hexID(op.Identity), s.Root(op.Once)
 	if op.Once == nil || op.fresh {
 		return false
 	}
@@ -141,7 +143,7 @@ func (op *operation) begin(s *shard.Shard) (answered bool) {
 }
 
 // isSend reports whether the operation was sent, and so gets a receipt.
-func (op *operation) isSend() bool { return op.Once != nil && op.Once.Window == 0 }
+func (op *operation) isSend() bool { return op.Once.ForGood() }
 
 func (op *operation) run(a *attempt) error {
 	if op.conflicts > quickReruns {
@@ -152,7 +154,7 @@ func (op *operation) run(a *attempt) error {
 	}
 	a.ctx, a.catalog, a.handler, a.number, a.operation = op.ctx, op.catalog, op.Target.Name, 1, op
 	a.key = hexID(shard.Identity("attempt", a.tenant, a.handler, hexID(op.Identity)))
-	a.cause = op.Cause
+	a.cause, a.root = op.Cause, op.root
 	a.cause.CorrelationID, a.cause.CausationID = cmp.Or(a.cause.CorrelationID, a.key), cmp.Or(a.cause.CausationID, a.key)
 	a.trace()
 	if err := a.expired(); err != nil {

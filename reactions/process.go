@@ -3,7 +3,6 @@ package reactions
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -29,15 +28,15 @@ type progress struct {
 	// Run counts the times that the instance has started.
 	Run int64 `json:"run"`
 	// StateVersion is the schema version of the handler's state.
-	StateVersion int64 `json:"state_version,omitzero"`
-	// Start is the id of the event that began this run.
-	Start         string `json:"start,omitzero"`
+	StateVersion  int64  `json:"state_version,omitzero"`
 	Started       int64  `json:"started,omitzero"`
 	CorrelationID string `json:"correlation_id,omitzero"`
 	// Deadlines have not fired yet; Fired have.
 	Deadlines []app.Deadline `json:"deadlines,omitzero"`
 	Fired     []app.Deadline `json:"fired,omitzero"`
 	TimeoutAt int64          `json:"timeout_at,omitzero"`
+	// Setters holds the key of the step that set each deadline, and under "" the timeout.
+	Setters map[string]string `json:"setters,omitzero"`
 	// Timeout is the trigger of the timeout, once that has run. Events that it
 	// caused are the follow-ups.
 	Timeout string `json:"timeout,omitzero"`
@@ -130,7 +129,7 @@ func (c *claim) runStep(a *attempt, d *detail) error {
 		return err
 	}
 	st.instance.State, st.progress.StateVersion = response.State, version
-	if err := st.setDeadlines(response.Deadlines, reaction.Process); err != nil {
+	if err := st.setDeadlines(response.Deadlines, reaction.Process, a.key); err != nil {
 		return err
 	}
 	c.finish = func(s *shard.Shard, batch *store.Batch) {
@@ -147,7 +146,7 @@ func (st *step) take(event *app.Event, trigger app.Trigger, process *app.Process
 	case status == running:
 	case trigger.Starts:
 		st.instance.Status, st.instance.State = running, nil
-		st.progress = progress{Run: st.progress.Run + 1, Start: event.ID, Started: event.Time, CorrelationID: event.CorrelationID}
+		st.progress = progress{Run: st.progress.Run + 1, Started: event.Time, CorrelationID: event.CorrelationID}
 		if process.TimeoutMillis > 0 {
 			st.progress.TimeoutAt = event.Time + process.TimeoutMillis*1000
 		}
@@ -175,17 +174,23 @@ func (st *step) reach(d *detail) {
 	st.record(app.ProcessDeadlineReached, lifecycle{Deadline: d.Deadline})
 }
 
-func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process) error {
-	st.progress.Deadlines = nil
+func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process, key string) error {
+	before := st.progress
+	st.progress.Deadlines, st.progress.Setters = nil, nil
 	if st.instance.Status != running {
 		return nil
 	}
+	st.progress.Setters = map[string]string{"": cmp.Or(before.Setters[""], key)}
 	for _, deadline := range deadlines {
 		if !slices.Contains(process.Deadlines, deadline.Name) || len(deadlines) > len(process.Deadlines) {
 			return app.Errorf(app.HandlerFailed, "the handler set the deadline %.63q, which it does not declare", deadline.Name)
 		}
-		if !slices.Contains(st.progress.Fired, deadline) {
-			st.progress.Deadlines = append(st.progress.Deadlines, deadline)
+		if slices.Contains(before.Fired, deadline) {
+			continue
+		}
+		st.progress.Deadlines, st.progress.Setters[deadline.Name] = append(st.progress.Deadlines, deadline), key
+		if slices.Contains(before.Deadlines, deadline) {
+			st.progress.Setters[deadline.Name] = before.Setters[deadline.Name]
 		}
 	}
 	slices.SortFunc(st.progress.Deadlines, func(a, b app.Deadline) int {
@@ -208,7 +213,7 @@ func (st *step) scheduleDeadline(s *shard.Shard, batch *store.Batch) {
 	if st.instance.Status != running || next == (app.Deadline{}) {
 		return
 	}
-	trigger := hexID(shard.Identity("deadline", lane, p.Start, next.Name, strconv.FormatInt(next.At, 10)))
+	trigger := hexID(shard.Identity("deadline", p.Setters[next.Name], next.Name))
 	d := detail{Trigger: trigger, Time: next.At, Deadline: next.Name, Cause: app.Cause{CorrelationID: p.CorrelationID, CausationID: trigger}}
 	task := newTask(store.Work{Kind: deadlineKind, Handler: st.instance.Process, Lane: lane, Detail: encode(&d)}, next.At)
 	task.Name = lane

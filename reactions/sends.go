@@ -135,7 +135,7 @@ func (d *delivery) refused(e *Engine, s *shard.Shard, batch *store.Batch) {
 	if orElse := d.detail.OrElse; orElse != nil {
 		fallback := detail{Trigger: d.detail.Trigger, Cause: d.detail.Cause, Message: *orElse}
 		fallback.Cause.Caller.Tenant = ""
-		work := store.Work{Kind: fallbackKind, Handler: d.task.Handler, Lane: ownLane(), Detail: encode(&fallback)}
+		work := store.Work{Kind: fallbackKind, Handler: d.task.Handler, Lane: ownLane(), Detail: encode(&fallback), Salt: d.task.Salt}
 		batch.Tasks = append(batch.Tasks, newTask(work, s.Now()))
 		return
 	}

@@ -55,6 +55,8 @@ func nextCronTime(line string, now int64) (int64, error) {
 type timerChange struct {
 	timer app.Timer
 	call  *shard.Call
+	// trigger stands for the timer's first run.
+	trigger string
 }
 
 // newTimer checks all that could make the timer fail for what it says.
@@ -64,7 +66,7 @@ func (e *Engine) newTimer(call *shard.Call, timer app.Timer) (timerChange, error
 	if err = cmp.Or(err, app.CheckID(timer.ID)); err == nil {
 		err = call.Endpoint.Validate(call.Target, call.Payload)
 	}
-	return timerChange{timer, call}, err
+	return timerChange{timer, call, newID()}, err
 }
 
 // store adds the change to batch, and returns when the timer is due.
@@ -76,7 +78,7 @@ func (t timerChange) store(s *shard.Shard, batch *store.Batch) (due int64) {
 		return 0
 	}
 	due, _ = dueTime(t.timer, s.Now())
-	d := detail{Trigger: newID(), Cause: t.call.Cause, Message: message{t.call.Target, t.call.Payload}, Cron: t.timer.Cron}
+	d := detail{Trigger: t.trigger, Cause: t.call.Cause, Message: message{t.call.Target, t.call.Payload}, Cron: t.timer.Cron}
 	d.Cause.CausationID, d.Cause.Depth = t.timer.ID, 0
 	task := newTask(store.Work{Kind: timerKind, Handler: t.call.Endpoint.String(), Detail: encode(&d)}, due)
 	task.Name = t.timer.ID
@@ -92,6 +94,9 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 	change, err := a.engine.newTimer(call, timer)
 	if err != nil {
 		return nil, err
+	}
+	if a.root != "" {
+		change.trigger = hexID(derive("timer", a.root, call.Target, len(a.timers)))
 	}
 	a.timers = append(a.timers, change)
 	return []byte(change.timer.ID), a.stage.Charge(catalog.FactBytes(&app.Fact{Payload: call.Payload}))

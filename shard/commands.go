@@ -68,6 +68,7 @@ func (s *Shard) execute(call *Call, j job) bool {
 		}
 		call.Err = err
 	}
+	Descend(s.Root(call.Once), batch.Events)
 	s.Remember(&batch, call.Once, &call.Outcome)
 	if call.Wrote || len(batch.Receipts) > 0 {
 		s.Append(&batch)

@@ -23,6 +23,9 @@ type Once struct {
 	Window time.Duration
 }
 
+// ForGood reports whether the call gets a receipt, as a send does. o may be nil.
+func (o *Once) ForGood() bool { return o != nil && o.Window == 0 }
+
 // Identity hashes parts so that no two lists of them meet.
 func Identity(parts ...string) store.ID {
 	text := make([]byte, 0, 256)
@@ -53,14 +56,14 @@ func (s *Shard) Recall(once *Once) (outcome Outcome, found bool) {
 		return outcome, false
 	}
 	ledger := s.store.Once
-	if once.Window == 0 {
+	if once.ForGood() {
 		ledger = s.store.Receipts
 	}
 	record := ledger.Find(once.ID, s.expiryTime())
 	switch {
 	case record == nil:
 		return outcome, false
-	case once.Window == 0 && len(record.Reply) > 0:
+	case once.ForGood() && len(record.Reply) > 0:
 		code, message, _ := strings.Cut(string(record.Reply), " ")
 		outcome.Err = &app.Error{Code: app.Code(code), Message: message}
 	case record.Digest != once.Digest:

@@ -126,7 +126,7 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 func (e *execution) rehearse(s *Shard) {
 	for ; e.next < len(e.Calls); e.next++ {
 		call := e.Calls[e.next]
-		if call.Once != nil && call.Once.Window == 0 {
+		if call.Once.ForGood() {
 			return // even a refusal gets a receipt
 		}
 		if call.Err != nil {

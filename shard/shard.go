@@ -155,9 +155,13 @@ func (s *Shard) open(create bool) error {
 	s.all.files.acquire(s)
 	if s.store, s.failure = s.all.config.Keeper.Open(s.tenant); s.failure != nil {
 		s.all.files.release(s)
+		return s.failure
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"
-	return s.failure
+	if s.store.Birth() == 0 {
+		s.Append(&store.Batch{Marks: []store.Mark{{Name: store.BirthMark, Value: store.NewEra()}}})
+	}
+	return nil
 }
 
 func (s *Shard) close() {

@@ -46,21 +46,23 @@ func (all *Shards) StateAt(ctx context.Context, tenant string, aggregate *catalo
 	}
 	var stream store.Stream
 	read(func(db *store.Store) {
-		stream, state = db.Stream(store.Key{Aggregate: aggregate.Name, ID: id}), State{Version: version, Position: db.Position(), Era: db.Era()}
+		stream = db.Around(store.Key{Aggregate: aggregate.Name, ID: id}, version, aggregate.Module.Hash)
+		state = State{version, db.Position(), db.Era(), stream.Snapshot.State}
 	})
 	if err == nil && version > stream.Version {
 		err = app.Errorf(app.NotFound, "%s %q is only at version %d", aggregate.Name, id, stream.Version)
 	}
 	var positions []int64
-	for cursor := stream.Head; cursor != 0 && err == nil; {
+	for cursor := stream.Head; cursor > stream.Snapshot.Position && err == nil; {
 		read(func(db *store.Store) {
-			for n := 0; cursor != 0 && n < sliceEvents; n++ {
+			for n := 0; cursor > stream.Snapshot.Position && n < sliceEvents; n++ {
 				positions, cursor = append(positions, cursor), db.Previous(cursor)
 			}
 		})
 	}
 	slices.Reverse(positions)
-	for positions = positions[:min(int(version), len(positions))]; len(positions) > 0 && err == nil; {
+	overshoot := int(max(stream.Version-version, 0))
+	for positions = positions[:max(len(positions)-overshoot, 0)]; len(positions) > 0 && err == nil; {
 		var facts []app.Fact
 		read(func(db *store.Store) {
 			for size := 0; len(positions) > 0 && len(facts) < sliceEvents && size < sliceBytes; positions = positions[1:] {

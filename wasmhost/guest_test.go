@@ -116,13 +116,17 @@ func TestGuestsShareABudgetThatWaitingAttemptsCannotUseUp(t *testing.T) {
 }
 
 func TestAnInstancePerTenantKeepsVariablesApartAndAnEndedAttemptHasNoEffects(t *testing.T) {
-	w := NewWith(t, rig.WASM(t, "testdata/pertenant"))
+	w := New(t)
+	_, err := w.Client.Deploy(t.Context(), rig.File(t, "testdata/pertenant"), client.DeployOptions{})
+	w.Check(err)
 	one, two := w.In(strings.ToLower(rand.Text())), w.In(strings.ToLower(rand.Text()))
 	var counts string
 	for _, tenant := range []*World{one, one, two, one, two} {
 		counts += string(tenant.Run("", "count", "").Result)
 	}
 	Equal(t, "the counts", counts, "12132")
-	_, err := one.Try("", "impersonate", "")
+	w.Check(w.Client.Delete(t.Context(), two.Tenant))
+	Equal(t, "the count of a new tenant of that name", string(two.Run("", "count", "").Result), "1")
+	_, err = one.Try("", "impersonate", "")
 	Fails(t, err, app.Forbidden, "only a running attempt")
 }

@@ -91,6 +91,9 @@ func (h *Host) Close() {
 	_ = h.cache.Close(context.Background())
 }
 
+// Forget discards the instances that are a tenant's own, with what their variables hold.
+func (h *Host) Forget(tenant string) { h.pool.forget(tenant, h.serial.Add(1)) }
+
 // MemoryBytes is the linear memory of all instances.
 func (h *Host) MemoryBytes() int64 { return h.budget.used.Load() }
 

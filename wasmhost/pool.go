@@ -22,6 +22,8 @@ type pool struct {
 	mu      sync.Mutex
 	idle    map[poolKey][]*instance
 	sweeper *time.Timer
+	// Instances of one tenant's own whose serial number is below oldest are not kept.
+	oldest int64
 }
 
 // take returns an idle instance, which must be the one with that serial number unless that is 0.
@@ -41,27 +43,39 @@ func (p *pool) put(in *instance) {
 	in.idleSince = time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if in.key.tenant != "" && in.serial < p.oldest {
+		in.close()
+		return
+	}
 	p.idle[in.key] = append(p.idle[in.key], in)
 	if p.sweeper == nil {
 		p.sweeper = time.AfterFunc(p.idleTime, p.sweep)
 	}
 }
 
+// forget closes a tenant's own instances. To catch those that are busy, it retires all such that began before now.
+func (p *pool) forget(tenant string, now int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.oldest = now
+	p.closeIf(func(in *instance) bool { return in.key.tenant == tenant })
+}
+
 // sweep closes instances that have been idle too long, and stops when none are left.
 func (p *pool) sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closeIdle(p.idleTime)
+	p.closeIf(func(in *instance) bool { return time.Since(in.idleSince) >= p.idleTime })
 	p.sweeper = nil
 	if len(p.idle) > 0 {
 		p.sweeper = time.AfterFunc(p.idleTime, p.sweep)
 	}
 }
 
-func (p *pool) closeIdle(since time.Duration) {
+func (p *pool) closeIf(isStale func(*instance) bool) {
 	for key, idle := range p.idle {
 		p.idle[key] = slices.DeleteFunc(idle, func(in *instance) bool {
-			stale := time.Since(in.idleSince) >= since
+			stale := isStale(in)
 			if stale {
 				in.close()
 			}
@@ -93,7 +107,7 @@ func (p *pool) evictOldest() bool {
 func (p *pool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closeIdle(0)
+	p.closeIf(func(*instance) bool { return true })
 	if p.sweeper != nil {
 		p.sweeper.Stop()
 	}

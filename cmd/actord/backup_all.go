@@ -6,21 +6,42 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/shard"
 )
 
-// wholeFile is written last, so that a backup which broke off is not taken for whole.
-const wholeFile = "complete"
+// contentsFile is written last, so that a backup which broke off is not taken for whole.
+const contentsFile = "backup.json"
+
+type contents struct {
+	Format  int `json:"format"`
+	Tenants int `json:"tenants"`
+	// Missing holds the error of each tenant that could not be backed up.
+	Missing map[string]string `json:"missing"`
+}
+
+const backupFormat = 1
+
+func (c contents) lacks() (text string) {
+	const shown = 10
+	names := slices.Sorted(maps.Keys(c.Missing))
+	for _, name := range names[:min(len(names), shown)] {
+		text += fmt.Sprintf("\n  %s: %s", name, c.Missing[name])
+	}
+	return fmt.Sprintf("lacks %d of the tenants, which %s lists:%s", len(names), contentsFile, text)
+}
 
 type backupCommand struct {
 	Dir string `arg:"" help:"A new folder."`
@@ -57,16 +78,10 @@ func (c *backupCommand) Run(t *terminal) error {
 	if err := errors.Join(os.MkdirAll(string(folder), 0o700), os.Mkdir(filepath.Join(c.Dir, "modules"), 0o700)); err != nil {
 		return err
 	}
-	var names []string
-	err = server.Holding(t.ctx, func(ctx context.Context) error {
-		for tenant, err := range server.Tenants(ctx) {
-			if names = append(names, tenant.Name); err != nil {
-				return err
-			}
-		}
-		return eachAtOnce(ctx, t, "backing up", names, func(ctx context.Context, tenant string) error {
-			return save(folder.Path(tenant), func(to io.Writer) error { return server.Backup(ctx, tenant, to) })
-		})
+	var written contents
+	err = server.Holding(t.ctx, func(ctx context.Context) (err error) {
+		written, err = saveTenants(ctx, t, server, folder)
+		return err
 	})
 	// Modules come last, since code reads older events but not newer ones.
 	if err == nil {
@@ -77,20 +92,49 @@ func (c *backupCommand) Run(t *terminal) error {
 		err = save(filepath.Join(c.Dir, "modules", name+".wasm"), func(to io.Writer) error { return server.ModuleFile(t.ctx, name, to) })
 	}
 	if err == nil {
-		err = save(filepath.Join(c.Dir, wholeFile), func(to io.Writer) error {
-			_, err := fmt.Fprintln(to, len(names))
-			return err
-		})
+		err = save(filepath.Join(c.Dir, contentsFile), func(to io.Writer) error { return json.MarshalWrite(to, written) })
 	}
 	if err != nil {
 		return err
 	}
-	return c.done(t, "wrote %d modules and %d tenants to %s", len(modules), len(names), c.Dir)
+	if len(written.Missing) > 0 {
+		return fmt.Errorf("%s has %d tenants, but %s", c.Dir, written.Tenants, written.lacks())
+	}
+	return c.done(t, "wrote %d modules and %d tenants to %s", len(modules), written.Tenants, c.Dir)
+}
+
+// saveTenants goes on past a tenant that the server cannot give, so that one damaged file costs the others no backup.
+func saveTenants(ctx context.Context, t *terminal, server *client.Client, folder shard.Folder) (contents, error) {
+	written := contents{Format: backupFormat, Missing: map[string]string{}}
+	var names []string
+	for tenant, err := range server.Tenants(ctx) {
+		if names = append(names, tenant.Name); err != nil {
+			return written, err
+		}
+	}
+	var mu sync.Mutex
+	err := eachAtOnce(ctx, t, "backing up", names, func(ctx context.Context, tenant string) error {
+		err := save(folder.Path(tenant), func(to io.Writer) error { return server.Backup(ctx, tenant, to) })
+		mu.Lock()
+		defer mu.Unlock()
+		switch _, refused := errors.AsType[*client.Problem](err); {
+		case err == nil:
+			written.Tenants++
+		case app.CodeOf(err) == app.NotFound: // it was deleted meanwhile
+		case refused:
+			written.Missing[tenant] = err.Error()
+		default:
+			return err
+		}
+		return nil
+	})
+	return written, err
 }
 
 type restoreCommand struct {
 	Dir     string `arg:"" help:"A folder that 'actord backup' wrote."`
 	Replace bool   `env:"-" aliases:"force" help:"Replace the tenants and modules that exist, and lose what they have now."`
+	Partial bool   `env:"-" help:"Accept a backup that lacks tenants which could not be read when it was made."`
 	Others  string `env:"-" enum:"refuse,keep,delete" default:"refuse" help:"What to do if the server has tenants that the backup lacks: refuse, keep or delete."`
 	remote
 }
@@ -98,8 +142,15 @@ type restoreCommand struct {
 func (c *restoreCommand) Run(t *terminal) error {
 	server, folder := c.client(), node.TenantsFolder(c.Dir)
 	names, _ := folder.Names()
-	if count, _ := os.ReadFile(filepath.Join(c.Dir, wholeFile)); strings.TrimSpace(string(count)) != strconv.Itoa(len(names)) {
+	var held contents
+	text, _ := os.ReadFile(filepath.Join(c.Dir, contentsFile))
+	switch err := json.Unmarshal(text, &held); {
+	case held.Format > backupFormat:
+		return fmt.Errorf("%s has format %d, and this release reads up to %d; upgrade actord", c.Dir, held.Format, backupFormat)
+	case err != nil || held.Tenants != len(names):
 		return fmt.Errorf("%s is no complete backup", c.Dir)
+	case len(held.Missing) > 0 && !c.Partial:
+		return fmt.Errorf("%s %s\nPass --partial to restore the rest", c.Dir, held.lacks())
 	}
 	// Nothing changes before all is known to be sound, and to fit.
 	if err := eachAtOnce(t.ctx, t, "checking", names, func(_ context.Context, tenant string) error { return store.Check(folder.Path(tenant)) }); err != nil {

@@ -153,6 +153,28 @@ func tenantData(t *testing.T, js jetstream.JetStream) (subjects []string) {
 	return subjects
 }
 
+func TestANodeThatWasAwayDropsItsCopiesOfDeletedTenants(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(1)
+	away := f.nodes[0]
+	away.deploy("examples/bank")
+	for _, tenant := range []string{"gone", "reused", "kept"} {
+		away.run(deposit(tenant, "top-secret-wallet", 1))
+	}
+	stays := f.grow(1).nodes[1]
+	check(t, away.stop(syscall.SIGTERM))
+	stays.cli("tenants", "delete", "gone", "--yes")
+	stays.cli("tenants", "delete", "reused", "--yes")
+	stays.run(deposit("reused", "a", 1))
+	away.start()
+	holdsSecret := func(tenant string) bool {
+		file, _ := os.ReadFile(filepath.Join(away.data, "tenants", tenant+".db"))
+		return bytes.Contains(file, []byte("top-secret-wallet"))
+	}
+	Eventually(t, "the copies are gone", func() bool { return !holdsSecret("gone") && !holdsSecret("reused") })
+	Equal(t, "the other copy stays", holdsSecret("kept"), true)
+}
+
 func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	t.Parallel()
 	d := serving(t, "examples/bank")
@@ -190,6 +212,11 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 		got, _ := os.ReadFile(path)
 		Equal(t, path+" is unchanged", bytes.Equal(got, want), true)
 	}
+	all := filepath.Join(t.TempDir(), "all")
+	d.fails("lacks 3 of the tenants", "backup", all)
+	d.fails("Pass --partial", "restore", all, "--replace", "--others", "keep")
+	d.run(deposit("healthy", "a", 100))
+	d.cli("restore", all, "--replace", "--others", "keep", "--partial")
 	backup := filepath.Join(t.TempDir(), "backup.db")
 	d.cli("tenants", "backup", "healthy", backup)
 	d.cli("tenants", "restore", "torn", backup, "--replace")

@@ -47,7 +47,10 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) { return none{}, c.awaitRevision(ctx, revision) })
 	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
 	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.prepare(tenant) })
-	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) { return none{}, c.forget(tenant) })
+	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
+		c.node.Forget(tenant)
+		return none{}, c.forget(tenant)
+	})
 	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Hold(r) })
 	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {
 		if slices.Contains(c.node.Shards.Awake(), tenant) {

@@ -4,6 +4,8 @@ package enginetest
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -270,6 +272,14 @@ func (w *World) Status() client.Status {
 
 // File is the path of the tenant's file.
 func (w *World) File() string { return filepath.Join(w.Config.Dir, "tenants", w.Tenant+".db") }
+
+// Alter runs SQL on the tenant's file, which must be closed.
+func (w *World) Alter(script string) {
+	db, err := sql.Open("sqlite", w.File())
+	w.Check(err)
+	_, err = db.ExecContext(context.Background(), script)
+	w.Check(errors.Join(err, db.Close()))
+}
 
 // Backup copies the tenant's file while the node is stopped, and returns what puts it back.
 func (w *World) Backup() (restore func()) {

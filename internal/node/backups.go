@@ -75,7 +75,13 @@ func (n *Node) replace(tenant, path string, check func(exists bool) error) error
 	})
 	// Also a replacement that failed may have taken effect.
 	if refusal == nil {
-		n.EndFeeds(func(each string) bool { return each == tenant })
+		n.Forget(tenant)
 	}
 	return err
+}
+
+// Forget drops what the node has in memory of a tenant that was restored or deleted.
+func (n *Node) Forget(tenant string) {
+	n.EndFeeds(func(each string) bool { return each == tenant })
+	n.host.Forget(tenant)
 }

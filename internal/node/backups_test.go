@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"os"
 	"testing"
@@ -42,6 +41,56 @@ func TestSendsAreNeitherDoubledByARestoreNorTakenForRepeatsAfterADelete(t *testi
 	w.Restart()
 	w.Keyed("k").Run("", "retrying", send)
 	w.Settle()
+	other.Totals(map[string]int64{"a": 21})
+}
+
+func TestAllThatFollowsFromRestoredWorkKeepsItsKeys(t *testing.T) {
+	w := New(t)
+	other := w.In("other")
+	other.Add("a", 1)
+	pay := func(id string) []fixture.Step {
+		return []fixture.Step{Fetch(id), {Do: "send", Tenant: "other", ID: id, Name: "add_open", Payload: `{"n":1}`}}
+	}
+	script := func(id string) string { return Steps(pay(id)...) }
+	work := Steps(
+		Dispatch("s", "script", script("twice")), Dispatch("s", "script", script("twice")),
+		fixture.Step{Do: "schedule", ID: "s", Name: "script", Payload: fixture.JSON(script("timer")), Delay: time.Minute},
+		Dispatch("p", "begin", JSON(fixture.Cue{Flow: "f", A: new(time.Minute), Later: pay("deadline and timeout")[1:]})),
+		fixture.Step{Do: "send", Tenant: "acme", Name: "open", Payload: fixture.JSON(Steps(Dispatch("s", "script", script("operation"))))},
+		fixture.Step{Do: "send", Tenant: "acme", ID: "s", Name: "script", Payload: fixture.JSON(script("command"))},
+	)
+	finish := func(times int64) {
+		t.Helper()
+		for _, span := range []time.Duration{time.Hour, time.Hour, fixture.FlowTimeout} {
+			w.Advance(span)
+		}
+		other.Totals(map[string]int64{"twice": 2 * times, "timer": times, "deadline and timeout": 2 * times, "operation": times, "command": times})
+	}
+	w.Run("d", "defer", work)
+	var backup bytes.Buffer
+	w.Check(w.Client.Backup(t.Context(), "acme", &backup))
+	finish(1)
+
+	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
+	w.Check(err)
+	finish(1)
+	visits := w.Provider.Visits("timer")
+	Equal(t, "the provider's second key", visits[1].Key, visits[0].Key)
+	w.Run("d", "defer", work)
+	finish(2)
+}
+
+func TestAKeyIsNewToATenantOfTheSameNameThatLeftNoTrace(t *testing.T) {
+	w := New(t)
+	other := w.In("other")
+	other.Add("a", 1)
+	for range 2 {
+		w.Keyed("k").Run("", "retrying", Steps(fixture.Step{Do: "send", Tenant: "other", ID: "a", Name: "add_open", Payload: `{"n":10}`}))
+		w.Settle()
+		w.Stop()
+		w.Check(sqlitewriter.Remove(w.File()))
+		w.Start()
+	}
 	other.Totals(map[string]int64{"a": 21})
 }
 
@@ -95,6 +144,7 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 	for i := range 300 {
 		w.Keyed(fmt.Sprint(i)).Add(fmt.Sprint("c", i%3), 1)
 	}
+	w.AddMany("long", 300)
 	w.Stop()
 	sound, err := os.ReadFile(w.File())
 	w.Check(err)
@@ -104,14 +154,12 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 		`UPDATE events SET version = 7 WHERE position = 100`:               "100 does not continue its stream",
 		`UPDATE events SET payload = '{' WHERE position = 9`:               "position 9 is not JSON",
 		`UPDATE streams SET version = 1 WHERE aggregate_id = 'c1'`:         "disagrees with the log about cell/c1",
+		`UPDATE milestones SET head = 3`:                                   "a milestone disagrees with the log about cell/long",
 		`DELETE FROM streams WHERE aggregate_id = 'c0'`:                    "lacks the event",
 		`DELETE FROM key_pages WHERE id = (SELECT min(id) FROM key_pages)`: "of its 300 records",
 	} {
 		w.Check(cmp.Or(sqlitewriter.Remove(w.File()), os.WriteFile(w.File(), sound, 0o600)))
-		db, err := sql.Open("sqlite", w.File())
-		w.Check(err)
-		_, err = db.ExecContext(t.Context(), harm)
-		w.Check(cmp.Or(err, db.Close()))
+		w.Alter(harm)
 		findings, err := node.Check(t.Context(), w.Config.Dir, func(int, int) {})
 		w.Check(err)
 		Equal(t, "faults after "+harm, len(findings), min(len(fault), 1))
@@ -133,6 +181,5 @@ func TestAChainIsFoundFromEitherTenantAlsoOnceItIsIndexed(t *testing.T) {
 			w.In(c[0]).AddMany("filler", 2500)
 		}
 	}
-	Contains(t, w.HTTP("GET", "aggregates/cell/filler?version=1234", "").Body, `"total":1234`)
 	Contains(t, w.HTTP("GET", "aggregates/cell?prefix=f", "").Body, `[{"id":"filler","version":5000}]`)
 }

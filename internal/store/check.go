@@ -24,6 +24,9 @@ var invariants = []struct{ fault, query string }{
 	{"the index of streams lacks the event at position %v", `SELECT position FROM events e
 		WHERE position <= (SELECT value FROM marks WHERE name = 'indexed')
 		AND NOT EXISTS (SELECT 1 FROM streams s WHERE (s.aggregate, s.aggregate_id) = (e.aggregate, e.aggregate_id) AND s.head >= e.position)`},
+	{"a milestone disagrees with the log about %v", `SELECT m.aggregate || '/' || m.aggregate_id FROM milestones m
+		LEFT JOIN events e ON e.position = m.head
+		WHERE (e.aggregate, e.aggregate_id, e.version) IS NOT (m.aggregate, m.aggregate_id, m.version) OR m.state_position > m.head`},
 	{"the mark %v is past the end of the log", `SELECT name FROM marks
 		WHERE name IN ('indexed', 'chained', 'published') AND value > (SELECT ifnull(max(position), 0) FROM events)`},
 	{"task %v is for an event that is not there", `SELECT id FROM tasks WHERE position > (SELECT ifnull(max(position), 0) FROM events)`},

@@ -12,12 +12,15 @@ func (s *Store) appendEvent(e *app.Event) {
 	if e.Position != s.position+1 || e.Version != stream.Version+1 || e.Time < s.clock {
 		s.db.Fail(fmt.Errorf("event %s does not continue the log", e.ID))
 	}
+	if stream.Version > 0 && stream.Version%milestoneEvents == 0 {
+		s.putMilestone(stream)
+	}
 	// SQLite gives the row the next position, without the search that naming it would cost.
-	s.db.Write(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+	s.db.Write(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
 		Int(stream.Head).Text(e.Aggregate).Text(e.AggregateID).Int(e.Version).
 		Text(e.Type).Int(e.SchemaVersion).Text(e.ID).Int(e.Time).
 		Text(string(e.Caller.Role)).Text(e.Caller.Subject).Text(e.Caller.Tenant).
-		Text(e.CorrelationID).Text(e.CausationID).Int(e.Depth).Text(e.Trace).TextBytes(e.Payload).Run()
+		Text(e.CorrelationID).Text(e.CausationID).Int(e.Depth).Text(e.Trace).Text(e.Lineage).TextBytes(e.Payload).Run()
 	if s.position, s.clock = e.Position, e.Time; e.CausationID != "" {
 		s.caused = e.Position
 	}
@@ -32,13 +35,14 @@ func (s *Store) appendEvent(e *app.Event) {
 }
 
 const selectEvents = `SELECT position, aggregate, aggregate_id, version, type, schema_version, id, time,
-	caller_role, caller_subject, caller_tenant, correlation_id, causation_id, depth, trace, payload FROM events `
+	caller_role, caller_subject, caller_tenant, correlation_id, causation_id, depth, trace, lineage, payload FROM events `
 
 func readEvent(row *sqlitewriter.Row) (*app.Event, int) {
 	e := &app.Event{Position: row.Int(), Aggregate: row.Text(), AggregateID: row.Text(), Version: row.Int()}
 	e.Type, e.SchemaVersion, e.ID, e.Time = row.Text(), row.Int(), row.Text(), row.Int()
 	e.Caller = app.Caller{Role: app.Role(row.Text()), Subject: row.Text(), Tenant: row.Text()}
-	e.CorrelationID, e.CausationID, e.Depth, e.Trace, e.Payload = row.Text(), row.Text(), row.Int(), row.Text(), row.Bytes()
+	e.CorrelationID, e.CausationID, e.Depth, e.Trace = row.Text(), row.Text(), row.Int(), row.Text()
+	e.Lineage, e.Payload = row.Text(), row.Bytes()
 	return e, len(e.Payload)
 }
 

@@ -29,12 +29,12 @@ func (s *Store) Marks(prefix string) map[string]int64 {
 func (s *Store) Era() int64 { return s.era }
 
 // Birth tells the tenant from earlier ones of its name.
-func (s *Store) Birth() int64 { return s.Mark(birthMark) }
+func (s *Store) Birth() int64 { return s.birth }
 
 // BeReborn marks a tenant as not the first of its name, unless that is done.
 func (s *Store) BeReborn(era int64) error {
 	if s.era == 0 {
-		s.Apply(&Batch{Marks: []Mark{{EraMark, era}, {birthMark, era}}})
+		s.Apply(&Batch{Marks: []Mark{{EraMark, era}}})
 	}
 	return s.Commit()
 }
@@ -43,8 +43,11 @@ func (s *Store) BeReborn(era int64) error {
 func NewEra() int64 { return rand.Int64N(1<<50) + 1 }
 
 func (s *Store) putMark(mark Mark) {
-	if mark.Name == EraMark {
+	switch mark.Name {
+	case EraMark:
 		s.era = mark.Value
+	case BirthMark:
+		s.birth = mark.Value
 	}
 	if mark.Value == 0 {
 		s.db.Write(`DELETE FROM marks WHERE name = ?`).Text(mark.Name).Run()

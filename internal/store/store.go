@@ -33,10 +33,10 @@ const (
 	indexedMark = "indexed"
 	clockMark   = "clock"
 	chainedMark = "chained"
-	// A tenant gets a new era when it is restored, or created again after a
-	// delete, and a new birth only in the second case. Until then both are 0.
-	EraMark   = "era"
-	birthMark = "birth"
+	// A tenant gets a new era when it is restored, or created again after a delete. Until then it is 0.
+	EraMark = "era"
+	// BirthMark is drawn at random when a tenant is created, and kept through restores.
+	BirthMark = "birth"
 )
 
 // Store is one open tenant file. It is not safe for concurrent use.
@@ -47,7 +47,7 @@ type Store struct {
 
 	position, committed, clock int64
 	streams                    streamIndex
-	era                        int64
+	era, birth                 int64
 	// chained is as the mark, and no event after caused has a cause.
 	chained, caused int64
 	// due holds each queue's earliest ready task. It may be early, never late.
@@ -65,7 +65,8 @@ func Open(path string) (*Store, error) {
 		s.position, s.clock = row.Int(), row.Int()
 	}
 	s.clock = max(s.clock, s.Mark(clockMark))
-	s.committed, s.caused, s.chained, s.era = s.position, s.position, s.Mark(chainedMark), s.Mark(EraMark)
+	s.committed, s.caused, s.chained = s.position, s.position, s.Mark(chainedMark)
+	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
 	s.readTail()
 	s.readQueues()
 	if err := db.Err(); err != nil {

@@ -18,6 +18,7 @@ CREATE TABLE events (
     causation_id   TEXT NOT NULL,
     depth          INTEGER NOT NULL,
     trace          TEXT NOT NULL,
+    lineage        TEXT NOT NULL,    -- what reactions' keys derive from, in place of id
     payload        TEXT NOT NULL
 );
 
@@ -39,6 +40,18 @@ CREATE TABLE large_states (
     aggregate_id TEXT NOT NULL,
     state        TEXT NOT NULL,
     PRIMARY KEY (aggregate, aggregate_id)
+);
+
+-- Derived: where each stream stood at every 256th version, for reading its past.
+CREATE TABLE milestones (
+    aggregate      TEXT NOT NULL,
+    aggregate_id   TEXT NOT NULL,
+    version        INTEGER NOT NULL,
+    head           INTEGER NOT NULL,
+    state_position INTEGER NOT NULL,
+    state_code     TEXT NOT NULL,    -- or '' if no state was kept
+    state          TEXT NOT NULL,
+    PRIMARY KEY (aggregate, aggregate_id, version)
 );
 
 -- Derived: the events that have a cause, complete up to the mark 'chained'.

@@ -1,0 +1,40 @@
+package shard_test
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/actord/actord/app"
+	. "github.com/actord/actord/internal/enginetest"
+	"github.com/actord/actord/internal/fixture"
+)
+
+func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {
+	var folded atomic.Int64
+	w := NewWith(t, Watched(t, func(r *app.Request) { folded.Add(int64(len(r.Facts))) }))
+	w.AddMany("a", 500)
+	// One commit passes a milestone, so the state there is behind it.
+	_, err := w.Operate("single", slices.Repeat([]fixture.Step{Add("a", 1)}, 30)...)
+	w.Check(err)
+	w.AddMany("b", 300)
+	w.AddMany("a", 750)
+	checkAll := func(mostFolded int64) {
+		t.Helper()
+		for _, version := range []int{1, 255, 256, 257, 499, 500, 511, 512, 513, 530, 1024, 1279, 1280} {
+			folded.Store(0)
+			body := w.HTTP("GET", fmt.Sprint("aggregates/cell/a?version=", version), "").Body
+			Contains(t, body, fmt.Sprintf(`"version":%d,`, version), fmt.Sprintf(`"total":%d}`, version))
+			Equal(t, fmt.Sprint(folded.Load(), " events are few for version ", version), folded.Load() <= mostFolded, true)
+		}
+		Equal(t, "past the end", w.HTTP("GET", "aggregates/cell/a?version=1281", "").Status, 404)
+	}
+	checkAll(256)
+
+	// States that other code folded are not used.
+	w.Stop()
+	w.Alter(`UPDATE milestones SET state_code = 'other', state = '{"total":-1}'`)
+	w.Start()
+	checkAll(1280)
+}
