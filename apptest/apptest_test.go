@@ -1,12 +1,14 @@
 package apptest_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/actord/actord/app"
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/sdk"
@@ -46,6 +48,12 @@ var (
 		b.Emit(Lost{})
 		return nil
 	})
+	_ = sdk.Policy(module, "inspect", sdk.On(baskets, func(_ *sdk.Attempt, e sdk.Event[Put]) error {
+		if e.Data.Item == "rotten" {
+			return errors.New("it smells")
+		}
+		return nil
+	}))
 )
 
 func TestMistakesInACommandAreCaught(t *testing.T) {
@@ -71,6 +79,25 @@ func TestAdvanceRunsEachTimerAtItsOwnMoment(t *testing.T) {
 	events := apptest.EventsOf[Put](app, baskets)
 	if len(events) != 30 || events[9].Time != start.AddDate(0, 0, 10) || len(app.Timers()) != 1 {
 		t.Fatalf("the events are %+v", events)
+	}
+}
+
+func TestFailingWorkIsRetriedWithinTheLimitsAndCanBeDiscarded(t *testing.T) {
+	t.Setenv(apptest.WASMVariable, "")
+	shop := apptest.New(t, module, apptest.Limits(func(l *app.Limits) { l.Retry.Attempts = 2 }))
+	apptest.Run(shop, put, "b", Put{"rotten"})
+	shop.RunUntilIdle()
+	if retries := shop.Retries(); len(retries) != 1 || retries[0].Error != "it smells" {
+		t.Fatalf("the retries are %+v", retries)
+	}
+	shop.Advance(time.Hour)
+	letters := shop.Letters()
+	if len(letters) != 1 || letters[0].Attempts != 2 {
+		t.Fatalf("the letters are %+v", letters)
+	}
+	shop.Discard(letters[0])
+	if status, err := shop.Client().Status(t.Context(), "test"); err != nil || status != (client.Status{Position: 1}) {
+		t.Fatalf("the status is %+v, %v", status, err)
 	}
 }
 

@@ -11,8 +11,8 @@ const (
 // crew is the claims of one queue in one shard, until they end or go outside. It belongs to the actor.
 type crew struct {
 	members, started, maxStarted int
-	// lined claims are synced, and wait to start.
-	lined []*claim
+	// unstarted claims are synced, and wait to start.
+	unstarted []*claim
 }
 
 // place is where a claim stands in its crew.
@@ -36,10 +36,10 @@ func (s *scheduler) crew(queue string) *crew {
 	return c
 }
 
-// anyLined reports whether claims wait to start, which only this scheduler can see to.
-func (s *scheduler) anyLined() bool {
+// anyUnstarted reports whether claims wait to start, which only this scheduler can see to.
+func (s *scheduler) anyUnstarted() bool {
 	for _, c := range s.crews {
-		if len(c.lined) > 0 {
+		if len(c.unstarted) > 0 {
 			return true
 		}
 	}
@@ -53,9 +53,9 @@ func (c *crew) join(member *claim) {
 	c.members++
 }
 
-// line starts a member whose claim is synced, now or when others leave.
-func (c *crew) line(member *claim) {
-	c.lined = append(c.lined, member)
+// admit starts a member whose claim is synced, now or when others leave.
+func (c *crew) admit(member *claim) {
+	c.unstarted = append(c.unstarted, member)
 	c.advance()
 }
 
@@ -71,9 +71,9 @@ func (c *crew) leave(member *claim) {
 }
 
 func (c *crew) advance() {
-	for len(c.lined) > 0 && c.started < c.maxStarted {
-		next := c.lined[0]
-		if c.lined[0], c.lined = nil, c.lined[1:]; next.place == outsideCrew {
+	for len(c.unstarted) > 0 && c.started < c.maxStarted {
+		next := c.unstarted[0]
+		if c.unstarted[0], c.unstarted = nil, c.unstarted[1:]; next.place == outsideCrew {
 			next.scheduler.engine.running.Done() // it was dropped while it waited
 			continue
 		}

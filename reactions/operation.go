@@ -209,10 +209,7 @@ func (op *operation) failed(s *shard.Shard, a *attempt, err error) {
 	if app.CodeOf(err) == app.Timeout && op.lastConflict != nil {
 		err = op.lastConflict
 	}
-	failure := catalog.Verdict(err)
-	if failure.Code == app.HandlerFailed || failure.Code == app.Timeout {
-		a.engine.log.Error("handler failed", "tenant", a.tenant, "handler", a.handler, "error", err, "stack", failure.Stack)
-	}
+	failure := catalog.Report(a.engine.log, a.tenant, a.handler, err)
 	var batch store.Batch
 	op.settlePin(s, failure, &batch)
 	if op.Outcome = (shard.Outcome{Err: failure}); op.isSend() && failure.Code.Refusal() && (op.CallWrote || op.pinned) {

@@ -2,7 +2,6 @@ package reactions
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/actord/actord/app"
@@ -14,9 +13,6 @@ const (
 	// A shard with work and failing storage looks again after these pauses.
 	firstStoragePause = time.Second
 	maxStoragePause   = 30 * time.Second
-	// revisionMark is the deploy for which failed tasks were last brought forward.
-	revisionMark = "revision"
-	expediteRows = 1000
 )
 
 // scheduler claims an awake shard's tasks. It implements shard.Reactor, and
@@ -117,126 +113,11 @@ func (s *scheduler) Committing() error {
 	return nil
 }
 
-// expedite makes a slice of the failed tasks due, since new code may mend them.
-func (s *scheduler) expedite(revision int64) {
-	tasks := s.shard.Store().Failing(s.expedited, expediteRows)
-	if len(tasks) == 0 {
-		s.expedited = 0
-		s.noteRevision(revision)
-		return
-	}
-	var batch store.Batch
-	now := s.shard.Now()
-	for _, task := range tasks {
-		if s.expedited = task.ID; task.Due > now {
-			task.Due = now
-			batch.Tasks = append(batch.Tasks, task)
-		}
-	}
-	s.shard.Append(&batch)
-	s.poke()
-}
-
-func (s *scheduler) noteRevision(revision int64) {
-	if s.revision != revision {
-		s.revision = revision
-		s.shard.Append(&store.Batch{Marks: []store.Mark{{Name: revisionMark, Value: revision}}})
-	}
-}
-
-func (s *scheduler) claimDue() {
-	var dueQueues map[string]bool
-	now := s.shard.Now()
-	for queue, due := range s.shard.Store().Queues() {
-		if due <= now {
-			if dueQueues == nil {
-				dueQueues = map[string]bool{}
-			}
-			dueQueues[queue] = s.crew(queue).room() > 0 && !s.leaving
-		}
-	}
-	s.leaveLines(dueQueues)
-	for queue, hasRoom := range dueQueues {
-		if hasRoom {
-			s.claimFrom(queue, now)
-		}
-	}
-	// A queue that is due but held up is looked at again when its hold-up ends.
-	s.due = store.Never
-	alarmAt := int64(store.Never)
-	for queue, due := range s.shard.Store().Queues() {
-		if due > now {
-			alarmAt = min(alarmAt, due)
-			continue
-		}
-		s.due = 0 // since the wake index goes by the wall clock, which may be behind the shard's
-		if len(s.starting) > 0 && s.inLine[queue] == nil && s.crew(queue).room() > 0 {
-			s.poke()
-		}
-	}
-	s.due = min(s.due, alarmAt)
-	if alarmAt != s.alarmAt {
-		s.cancelAlarm()
-		if s.alarmAt = alarmAt; alarmAt != store.Never {
-			s.cancelAlarm = s.engine.clock.At(alarmAt, func() { s.shard.Post(func() { s.alarmAt = 0 }) })
-		}
-	}
-}
-
-// leaveLines withdraws from the lines of all queues but those to keep.
-func (s *scheduler) leaveLines(keep map[string]bool) {
-	maps.DeleteFunc(s.inLine, func(queue string, request *slotRequest) bool {
-		if !keep[queue] {
-			s.engine.slots.withdraw(request)
-		}
-		return !keep[queue]
-	})
-}
-
-func (s *scheduler) takeSlots(queue string) int {
-	slots, tenant, want := s.engine.slots, s.shard.Tenant(), s.crew(queue).room()
-	if request := s.inLine[queue]; request != nil {
-		if !slots.granted(request) {
-			return 0
-		}
-		delete(s.inLine, queue)
-		n, _ := slots.take(tenant, queue, want-1, nil)
-		return n + 1
-	}
-	n, request := slots.take(tenant, queue, want, s.poke)
-	if request != nil {
-		s.inLine[queue] = request
-	}
-	return n
-}
-
-func (s *scheduler) claimFrom(queue string, now int64) {
-	e, tenant := s.engine, s.shard.Tenant()
-	slots := s.takeSlots(queue)
-	if slots == 0 || !e.enter(slots) {
-		e.slots.give(tenant, queue, slots)
-		return
-	}
-	batch := store.Batch{Tasks: s.shard.Store().TakeDue(queue, now, slots)}
-	e.slots.give(tenant, queue, slots-len(batch.Tasks))
-	e.running.Add(len(batch.Tasks) - slots)
-	for _, task := range batch.Tasks {
-		task.State, task.Holder, task.Claim = store.Claimed, e.holder, e.claims.Add(1)
-		// No later event may get a time before a moment that has fired.
-		batch.Clock = max(batch.Clock, min(task.At, now))
-		c := s.newClaim(task)
-		s.crew(queue).join(c)
-		s.running[task.Claim] = c
-		s.starting = append(s.starting, c)
-	}
-	s.shard.Append(&batch)
-}
-
 // Committed implements shard.Reactor.
 func (s *scheduler) Committed(err error) {
 	for _, c := range s.starting {
 		if err == nil {
-			s.crew(c.queue).line(c)
+			s.crew(c.queue).admit(c)
 		} else {
 			c.drop()
 			s.engine.running.Done()
@@ -276,7 +157,7 @@ func (s *scheduler) retryStorage() {
 // Sleep implements shard.Reactor.
 func (s *scheduler) Sleep() bool {
 	stopping := s.engine.ctx.Err() != nil
-	if s.anyLined() || !stopping && (len(s.running) > 0 || len(s.inLine) > 0 || s.storagePause > 0) {
+	if s.anyUnstarted() || !stopping && (len(s.running) > 0 || len(s.inLine) > 0 || s.storagePause > 0) {
 		return false
 	}
 	s.cancelAlarm()

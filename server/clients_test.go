@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
+
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/server"
@@ -123,14 +125,23 @@ func TestStrangersWhoSendSlowlyHoldABoundedShareAndBlockNoBackend(t *testing.T) 
 	l := serveLive(t, native)
 	before := l.idle()
 	var clients []rawClient
-	statuses := map[int]int{}
-	for range 400 {
-		// The server asks for the body once it has made room for it.
-		c := l.begin("", "POST operations/public_script", "Expect: 100-continue\r\nContent-Length: 1048576\r\n\r\n")
-		statuses[c.status()]++
-		clients = append(clients, c)
+	var admitted []int
+	for i := range 6 {
+		token, err := l.Mint(t.Context(), client.TokenRequest{Subject: fmt.Sprint("user", i), Tenants: []string{"acme"}, Role: app.User})
+		if l.check(err); i == 0 {
+			token.Token = ""
+		}
+		statuses := map[int]int{}
+		for range 70 {
+			// The server asks for the body once it has made room for it.
+			c := l.begin(token.Token, "POST operations/public_script", "Expect: 100-continue\r\nContent-Length: 1048576\r\n\r\n")
+			statuses[c.status()]++
+			clients = append(clients, c)
+		}
+		Equal(t, "the requests that were asked for or refused", statuses[http.StatusContinue]+statuses[http.StatusServiceUnavailable], 70)
+		admitted = append(admitted, statuses[http.StatusContinue])
 	}
-	Equal(t, "the statuses", statuses, map[int]int{http.StatusContinue: 128, http.StatusServiceUnavailable: 272})
+	Equal(t, "what each caller got of the share", admitted, []int{32, 32, 32, 32, 0, 0})
 	l.holdsAtMost(before, 160*mib)
 	_, err := l.run("acme", "add", N(1)+strings.Repeat(" ", mib/2))
 	l.check(err)

@@ -9,49 +9,8 @@ import (
 	"github.com/actord/actord/internal/store"
 )
 
-// Any is an expected version that asks only that the stream has events, or an expected era that asks nothing.
-const Any = -1
-
-// Expectation is where a client has seen a stream.
-type Expectation struct{ Version, Era int64 }
-
 // minUnsavedBytes is how far even a small snapshot may fall behind.
 const minUnsavedBytes = 8 << 10
-
-// Call is a command or an operation whose payload its endpoint has accepted.
-type Call struct {
-	Endpoint *catalog.Endpoint
-	Target   app.Target
-	Payload  []byte
-	Cause    app.Cause
-	// Once is nil for a call that is not remembered.
-	Once *Once
-	// Expected, if set, is where the stream must be.
-	Expected *Expectation
-	// Line is the call's place in a Sequence that has a Bookmark.
-	Line int64
-	// Outcome may hold an error beforehand, for a call that is not to run.
-	Outcome
-}
-
-// Outcome is how a call ended.
-type Outcome struct {
-	Err error
-	// Reply is the JSON for the caller.
-	Reply []byte
-	// Wrote says that the call changed something, and Replayed that it did so earlier.
-	Wrote, Replayed bool
-}
-
-// Resolve finds a message's endpoint and checks its payload. If either fails,
-// the call has its outcome already.
-func Resolve(deployed *catalog.Catalog, m app.Message, may catalog.Permission) *Call {
-	call := &Call{Target: m.Target}
-	if call.Endpoint, call.Err = deployed.Endpoint(m.Target, may); call.Err == nil {
-		call.Payload, call.Err = call.Endpoint.Accept(m.Payload)
-	}
-	return call
-}
 
 // execute gives call its outcome, or parks j and returns false.
 func (s *Shard) execute(call *Call, j job) bool {
@@ -125,15 +84,9 @@ func (all *Shards) decide(call *Call, request *app.Request) (*app.Response, erro
 	request.Target, request.Caller, request.Payload = call.Target, call.Cause.Caller, call.Payload
 	decision, err := call.Endpoint.Decide(request)
 	if err != nil {
-		all.logFailure(call.Target, err)
+		return nil, catalog.Report(all.config.Log, call.Target.Tenant, call.Target.String(), err)
 	}
-	return decision, err
-}
-
-func (all *Shards) logFailure(target app.Target, err error) {
-	if failure := app.AsError(err, app.HandlerFailed); failure.Code == app.HandlerFailed || failure.Code == app.Timeout {
-		all.config.Log.Error("handler failed", "tenant", target.Tenant, "handler", target.String(), "error", err, "stack", failure.Stack)
-	}
+	return decision, nil
 }
 
 func appendEvents(events []app.Event, call *Call, facts []app.Fact, time int64) []app.Event {

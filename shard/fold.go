@@ -87,8 +87,7 @@ func (f *fold) slice(s *Shard) (done bool, err error) {
 		return false, nil
 	}
 	if err != nil {
-		s.all.logFailure(target, err)
-		return false, err
+		return false, catalog.Report(s.all.config.Log, s.tenant, target.String(), err)
 	}
 	f.snapshot.Position, f.snapshot.State, f.unapplied = f.unapplied[rest], state, f.unapplied[:rest]
 	if len(f.unapplied) == 0 {

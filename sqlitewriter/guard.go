@@ -2,6 +2,7 @@ package sqlitewriter
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -93,6 +94,9 @@ func (c *conn) Guarded(guard *Guard, f func()) error {
 	}
 	if c.err != nil {
 		return c.err
+	}
+	if failure.Code == lib.SQLITE_TOOBIG {
+		failure.Message += fmt.Sprintf("; the limit is %d bytes", guard.MaxBytes)
 	}
 	return &Fault{strings.ReplaceAll(failure.Message, guard.Prefix, ""), failure.Code == lib.SQLITE_INTERRUPT}
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"log/slog"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,6 +41,15 @@ func Verdict(err error) *app.Error {
 	failure := app.AsError(err, app.HandlerFailed)
 	for _, text := range []*string{&failure.Message, &failure.Stack, &failure.Rejection} {
 		*text = strings.ToValidUTF8((*text)[:min(len(*text), maxErrorBytes)], "\uFFFD")
+	}
+	return failure
+}
+
+// Report is Verdict, and logs the failure if it is the handler's own fault.
+func Report(log *slog.Logger, tenant, handler string, err error) *app.Error {
+	failure := Verdict(err)
+	if failure.Code == app.HandlerFailed || failure.Code == app.Timeout {
+		log.Error("handler failed", "tenant", tenant, "handler", handler, "error", failure.Message, "stack", failure.Stack)
 	}
 	return failure
 }

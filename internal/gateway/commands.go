@@ -86,3 +86,7 @@ func (g *Gateway) deliver(r *request, status int, parcel *reactions.Parcel) erro
 	writeBody(r.w, status, call.Reply)
 	return nil
 }
+
+func (r *request) cause() app.Cause {
+	return app.Cause{Caller: r.who.caller, Trace: r.trace}
+}

@@ -106,30 +106,6 @@ func (g *Gateway) checkExists(r *request) error {
 	return r.who.conceal(err)
 }
 
-// Drain ends all feeds and sockets, whose clients then resume elsewhere or later.
-func (g *Gateway) Drain() {
-	g.sockets.mu.Lock()
-	g.drain()
-	g.sockets.mu.Unlock()
-	g.sockets.running.Wait()
-}
-
-var errStopping = app.Errorf(app.Unavailable, "the server is stopping")
-
-// lifetime ends with the request, its token or the server.
-func (g *Gateway) lifetime(r *request) (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(r.Context())
-	stopDraining, stopExpiring := context.AfterFunc(g.draining, func() { cancel(errStopping) }), func() {}
-	if r.who.expires != math.MaxInt64 {
-		stopExpiring = g.node.Config.Clock.At(r.who.expires, func() { cancel(errExpired) })
-	}
-	context.AfterFunc(ctx, func() {
-		stopDraining()
-		stopExpiring()
-	})
-	return ctx, cancel
-}
-
 // follow gives send a subscription's items as they come, and none when it has been quiet for a while.
 func (g *Gateway) follow(ctx context.Context, who *principal, subscription *node.Subscription, send func([]node.Item) error) error {
 	heartbeat := time.NewTimer(heartbeatTime)
@@ -166,7 +142,7 @@ func (g *Gateway) follow(ctx context.Context, who *principal, subscription *node
 
 // serveEvents sends server-sent events, and last the reason why it stops.
 func (g *Gateway) serveEvents(r *request, i interest) error {
-	release, err := g.sockets.reserve(r)
+	release, err := g.reserveStream(r)
 	if err != nil {
 		return err
 	}

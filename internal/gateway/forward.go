@@ -102,7 +102,7 @@ func (g *Gateway) place(route *route, r *request) error {
 }
 
 func (g *Gateway) forward(owner http.RoundTripper, route *route, r *request) (failure error) {
-	release, err := g.sockets.reserve(r)
+	release, err := g.reserveStream(r)
 	if err != nil {
 		return err
 	}

@@ -8,18 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/internal/observe"
-)
-
-// These bound the large bodies that all requests together hold in memory. End users have their own share.
-const (
-	bufferedBytes  = 512 << 20
-	untrustedBytes = 128 << 20
 )
 
 // Config describes a Gateway.
@@ -42,17 +34,17 @@ type Config struct {
 
 // Gateway is an http.Handler.
 type Gateway struct {
-	config                    Config
-	cluster                   Cluster
-	node                      *node.Node
-	dev                       bool
-	tokens                    *tokens
-	buffers, untrustedBuffers *semaphore.Weighted
-	limiter                   *limiter
-	sockets                   sockets
-	routes                    http.Handler
-	draining                  context.Context
-	drain                     context.CancelFunc
+	config  Config
+	cluster Cluster
+	node    *node.Node
+	dev     bool
+	tokens  *tokens
+	quotas
+	limiter  *limiter
+	sockets  sockets
+	routes   http.Handler
+	draining context.Context
+	drain    context.CancelFunc
 }
 
 // access is the least that a route asks of a token.
@@ -82,15 +74,13 @@ type request struct {
 
 // New returns the API of a node.
 func New(config Config) (*Gateway, error) {
-	limits := &config.Node.Config.Limits
 	if config.Secret == nil {
 		config.Secret = config.Node.Secret
 	}
 	g := &Gateway{
 		config: config, cluster: config.Cluster, node: config.Node, dev: config.Dev,
 		tokens: newTokens(config.AdminToken, config.Secret, config.Node.Config.Clock), limiter: newLimiter(config.Rates),
-		buffers:          semaphore.NewWeighted(int64(max(bufferedBytes, 2*limits.ModuleBytes, 16*limits.BodyBytes, 4*limits.StateBytes))),
-		untrustedBuffers: semaphore.NewWeighted(int64(max(untrustedBytes, 16*limits.BodyBytes, 4*limits.StateBytes))),
+		quotas: newQuotas(&config.Node.Config.Limits),
 	}
 	g.draining, g.drain = context.WithCancel(context.Background())
 	mux := http.NewServeMux()
@@ -122,11 +112,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (g *Gateway) serve(route *route, w http.ResponseWriter, raw *http.Request) {
 	r := request{Request: raw, w: w, tenant: raw.PathValue("tenant"), who: anonymous, gateway: g}
-	defer func() {
-		if r.buffered > 0 {
-			g.buffersFor(&r).Release(r.buffered)
-		}
-	}()
+	defer g.unbuffer(&r)
 	began := time.Now()
 	err := g.admit(&r, route.access)
 	if err == nil {

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -23,8 +22,6 @@ const (
 	// A client that does not answer a ping within pongTime is gone, or reads too slowly.
 	pingTime = 10 * time.Second
 	pongTime = 20 * time.Second
-	// streamsPerUser bounds the sockets and feeds that a node keeps open for one user or address.
-	streamsPerUser = 256
 )
 
 //go:embed actord.js
@@ -44,37 +41,6 @@ type frames interface {
 	close(code websocket.StatusCode)
 }
 
-// sockets counts a node's open streams.
-type sockets struct {
-	running sync.WaitGroup
-
-	mu     sync.Mutex
-	byUser map[rateKey]int
-}
-
-func (s *sockets) reserve(r *request) (release func(), err error) {
-	if !r.who.caller.Untrusted() || r.forwarded() {
-		return func() {}, nil
-	}
-	user := r.client()
-	add := func(n int) int {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.byUser == nil {
-			s.byUser = map[rateKey]int{}
-		}
-		if s.byUser[user] += n; s.byUser[user] == 0 {
-			delete(s.byUser, user)
-		}
-		return s.byUser[user]
-	}
-	if add(1) > streamsPerUser {
-		add(-1)
-		return nil, app.Errorf(app.RateLimited, "the caller is at its limit of %d open sockets and feeds", streamsPerUser)
-	}
-	return func() { add(-1) }, nil
-}
-
 func (g *Gateway) socket(r *request) error {
 	if r.forwarded() {
 		return g.acceptBridge(r)
@@ -82,7 +48,7 @@ func (g *Gateway) socket(r *request) error {
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		return app.Errorf(app.Invalid, "this route takes a WebSocket")
 	}
-	release, err := g.sockets.reserve(r)
+	release, err := g.reserveStream(r)
 	if err != nil {
 		return err
 	}
@@ -100,15 +66,10 @@ func (g *Gateway) socket(r *request) error {
 
 // upgrade has talk use the socket until it ends.
 func (g *Gateway) upgrade(r *request, talk func(*request, frames)) error {
-	g.sockets.mu.Lock()
-	stopping := g.draining.Err() != nil
-	if !stopping {
-		g.sockets.running.Add(1)
-		defer g.sockets.running.Done()
-	}
-	if g.sockets.mu.Unlock(); stopping {
+	if !g.sockets.enter(g.draining) {
 		return errStopping
 	}
+	defer g.sockets.running.Done()
 	// The origin has been checked with every other request's.
 	raw := &hijacked{ResponseWriter: r.w}
 	conn, err := websocket.Accept(raw, r.Request, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})

@@ -65,7 +65,7 @@ func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace
 		}
 		return nil, errBadSignature
 	case err != nil:
-		return nil, n.verdict("", name, err)
+		return nil, catalog.Report(n.Config.Log, "", name, err)
 	case r.effect == nil:
 		return nil, nil
 	}
@@ -77,13 +77,4 @@ func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace
 		})
 	}
 	return call, nil
-}
-
-// verdict logs a handler's own failure.
-func (n *Node) verdict(tenant, handler string, err error) error {
-	failure := catalog.Verdict(err)
-	if failure.Code == app.HandlerFailed || failure.Code == app.Timeout {
-		n.Config.Log.Error("handler failed", "tenant", tenant, "handler", handler, "error", err, "stack", failure.Stack)
-	}
-	return failure
 }

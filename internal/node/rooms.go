@@ -86,7 +86,7 @@ func (n *Node) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message,
 	host := &admission{n, ctx, readmodel.Question{Tenant: m.Target.Tenant, Caller: caller}}
 	response, err := room.Module.Invoke(ctx, n.Config.Limits.QueryTime, request, host)
 	if err != nil {
-		return nil, n.verdict(m.Target.Tenant, room.Name, err)
+		return nil, catalog.Report(n.Config.Log, m.Target.Tenant, room.Name, err)
 	}
 	err = cmp.Or(room.CheckResult(response), catalog.CheckSize("member", response.Result, MaxSaidBytes))
 	return response.Result, err

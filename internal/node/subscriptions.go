@@ -162,7 +162,7 @@ func (s *Subscription) render(deployed *catalog.Catalog, feed *catalog.Endpoint,
 	s.hub.showing <- struct{}{}
 	defer func() { <-s.hub.showing }()
 	if f.text, f.personal, err = deployed.Show(feed, s.tenant, s.Caller, *event); err != nil {
-		err = s.feeds.node.verdict(s.tenant, feed.Name, err)
+		err = catalog.Report(s.feeds.node.Config.Log, s.tenant, feed.Name, err)
 	}
 	return f, err
 }

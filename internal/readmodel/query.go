@@ -193,11 +193,7 @@ func (a *asking) invoke() ([]byte, error) {
 	request := &app.Request{Kind: app.Query, Target: app.Target{Tenant: a.Tenant, Name: query.Name}, Caller: a.Caller, Payload: a.Payload}
 	response, err := query.Module.Invoke(context.Background(), time.Until(a.deadline), request, a)
 	if err = cmp.Or(a.fault, err); err != nil {
-		failure := catalog.Verdict(err)
-		if failure.Code == app.HandlerFailed || failure.Code == app.Timeout {
-			a.tenant.models.config.Log.Error("handler failed", "tenant", a.Tenant, "handler", query.Name, "error", err, "stack", failure.Stack)
-		}
-		return nil, failure
+		return nil, catalog.Report(a.tenant.models.config.Log, a.Tenant, query.Name, err)
 	}
 	err = query.CheckResult(response)
 	return response.Result, err

@@ -190,7 +190,7 @@ func TestARunawayOrHugeQueryIsStoppedAndBlocksNoCommand(t *testing.T) {
 	_, err := try(w, "large", `{"rows":1000000000,"bytes":1000}`)
 	Fails(t, err, app.TooLarge, "1048576")
 	_, err = try(w, "large", `{"rows":1,"bytes":1000000000}`)
-	Fails(t, err, app.HandlerFailed, "too big")
+	Fails(t, err, app.HandlerFailed, "too big; the limit is")
 }
 
 func TestAFailingProjectionStopsAtItsEventAndOnlyItsModel(t *testing.T) {

@@ -1,0 +1,131 @@
+package reactions
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/catalog"
+	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/shard"
+)
+
+const (
+	// quickReruns is how many conflicts in a row are answered at once.
+	quickReruns = 3
+	// suspectLosses is from how many crashes on a task backs off and runs alone.
+	suspectLosses = 2
+)
+
+// Waits that count no attempt.
+var (
+	conflictPause = app.Retry{FirstMillis: 50, MaxMillis: 60_000}
+	overloadPause = app.Retry{FirstMillis: 1000, MaxMillis: 1000}
+)
+
+func (c *claim) conflicted(s *shard.Shard, _ *attempt, conflict error) (rerun bool) {
+	if c.reruns++; c.reruns <= quickReruns {
+		c.renewLease()
+		return true
+	}
+	c.stuck(s, conflict)
+	return false
+}
+
+func (c *claim) stuck(s *shard.Shard, conflict error) {
+	c.drop()
+	task := *c.task
+	task.Conflicts++
+	task.Error = "stuck on conflicts: " + conflict.Error()
+	release(s, task, backOff(conflictPause, task.Conflicts))
+}
+
+func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
+	switch code := app.CodeOf(err); {
+	case c.task.Kind == publishKind:
+		c.putOffPublishing(s, err)
+	case code.Environmental():
+		c.drop()
+		pause := backOff(overloadPause, 1)
+		if a.engine.ctx.Err() != nil {
+			pause = 0
+		}
+		release(s, *c.task, pause)
+	case code == app.Conflict && c.task.Kind == sendKind:
+		c.stuck(s, err)
+	default:
+		// If a deploy came while it ran, the retry that the deploy owes it is now.
+		c.fail(s, catalog.Verdict(err), c.revision == a.engine.catalog().Revision)
+	}
+}
+
+// fail counts an attempt, and retries or gives up.
+func (c *claim) fail(s *shard.Shard, failure *app.Error, wait bool) {
+	c.drop()
+	e, task := c.scheduler.engine, *c.task
+	task.Attempts, task.Conflicts, task.Error, task.Queue = task.Attempts+1, 0, failure.Message, queueOf(&task.Work)
+	retry := e.retryOf(&task.Work)
+	if failure.Terminal || task.Attempts >= retry.Attempts {
+		c.giveUp(s, &task, failure)
+		return
+	}
+	e.log.Warn("attempt failed", "tenant", s.Tenant(), "handler", task.Handler, "attempt", task.Attempts,
+		"error", failure.Message, "stack", failure.Stack)
+	var pause time.Duration
+	if wait {
+		pause = backOff(retry, task.Attempts)
+	}
+	release(s, task, pause)
+}
+
+// recoverClaims releases the file's claims that no attempt of this process is behind.
+func (s *scheduler) recoverClaims() {
+	for _, task := range s.shard.Store().Claims() {
+		switch {
+		case task.Holder != s.engine.holder:
+			s.recoverLoss(task)
+		case s.running[task.Claim] == nil:
+			release(s.shard, *task, 0)
+		}
+	}
+}
+
+func (s *scheduler) recoverLoss(task *store.Task) {
+	ranAlone := task.Queue == suspectQueue
+	task.Attempts++
+	task.Losses++
+	task.Error = "the server died while the handler ran"
+	switch retry := s.engine.retryOf(&task.Work); {
+	case ranAlone && task.Attempts >= retry.Attempts:
+		s.newClaim(task).giveUp(s.shard, task, app.Errorf(app.HandlerFailed, "%s", task.Error))
+	case task.Losses >= suspectLosses:
+		task.Queue = suspectQueue
+		release(s.shard, *task, backOff(retry, task.Losses-1))
+	default:
+		release(s.shard, *task, 0)
+	}
+}
+
+func (e *Engine) retryOf(work *store.Work) app.Retry {
+	if reaction := e.catalog().Reaction(work.Handler); reaction != nil && queueOf(work) == work.Handler {
+		return reaction.Retry
+	}
+	return e.limits.Retry
+}
+
+// release makes a claimed task ready again after pause.
+func release(s *shard.Shard, task store.Task, pause time.Duration) {
+	task.State, task.Holder, task.Claim, task.Due = store.Ready, 0, 0, s.Now()+pause.Microseconds()
+	s.Append(&store.Batch{Tasks: []*store.Task{&task}})
+}
+
+// backOff is the wait after the nth failure: doubling, and then cut by up to a
+// quarter at random so that tasks which failed together part.
+func backOff(retry app.Retry, n int64) time.Duration {
+	millis := retry.FirstMillis
+	for ; n > 1 && millis < retry.MaxMillis; n-- {
+		millis *= 2
+	}
+	wait := time.Duration(min(millis, retry.MaxMillis)) * time.Millisecond
+	return wait - rand.N(wait/4+1)
+}
