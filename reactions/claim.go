@@ -78,9 +78,9 @@ func (c *claim) run(a *attempt) error {
 		return err
 	}
 	if c.event != nil {
-		d.Trigger, d.Cause, d.Time = cmp.Or(c.event.Lineage, c.event.ID), reactionTo(c.event), c.event.Time
+		d.Cause, d.Time = reactionTo(c.event), c.event.Time
 	}
-	a.key = hexID(shard.Identity("attempt", a.tenant, task.Handler, d.Trigger, task.Salt))
+	a.key = c.key(&d)
 	a.root = a.key
 	// A send has no span, since it travels with others and carries its own cause.
 	if a.cause = d.Cause; task.Kind != sendKind && task.Kind != publishKind {
@@ -102,6 +102,15 @@ func (c *claim) run(a *attempt) error {
 	default:
 		return terminal("the task is of the unknown kind %q", task.Kind)
 	}
+}
+
+// key is the idempotency key of the task's attempts.
+func (c *claim) key(d *detail) string {
+	trigger := d.Trigger
+	if c.event != nil {
+		trigger = cmp.Or(c.event.Lineage, c.event.ID)
+	}
+	return hexID(shard.Identity("attempt", c.scheduler.shard.Tenant(), c.task.Handler, trigger, c.task.Salt))
 }
 
 func reactionTo(event *app.Event) app.Cause {

@@ -33,6 +33,12 @@ func (e *Engine) HandOver(tenant string) {
 func (s *scheduler) interrupt() {
 	s.cancel()
 	s.ctx, s.cancel = context.WithCancel(s.engine.ctx)
+	// Those that have not started go first, or the others' leaving would start them.
+	for _, c := range s.running {
+		if c.place == inCrew {
+			c.drop()
+		}
+	}
 	for _, c := range s.running {
 		c.drop()
 	}

@@ -2,6 +2,7 @@ package reactions
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/actord/actord/app"
@@ -36,7 +37,7 @@ func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	d, _ := decode[detail](task.Detail)
 	trigger, _ := triggerOf(e.catalog().Reaction(task.Handler), c.event)
 	if c.instance != nil && (c.instance.Status == running || trigger.Starts) {
-		c.park(task, letter, d.Cause, &batch)
+		c.park(task, letter, &d, &batch)
 	} else {
 		batch.Done = append(batch.Done, task)
 	}
@@ -55,15 +56,17 @@ func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 
 // park leaves a failed step at the head of its lane, where it holds back the
 // instance's later events and deadlines.
-func (c *claim) park(task *store.Task, letter *store.Letter, cause app.Cause, batch *store.Batch) {
-	about := lifecycle{Letter: letter.ID, Error: letter.Error}
+func (c *claim) park(task *store.Task, letter *store.Letter, d *detail, batch *store.Batch) {
+	cause, about := d.Cause, lifecycle{Letter: letter.ID, Error: letter.Error}
 	if c.event != nil {
 		about.Event, about.Type = c.event.ID, c.event.Type
 		cause = reactionTo(c.event)
 	}
 	st, _ := newStep(c.instance, cause)
 	st.instance.Letter = letter.ID
+	st.progress.Failures++
 	st.record(app.ProcessFailed, about)
+	shard.Descend(fmt.Sprint(c.key(d), " failure ", st.progress.Failures), st.events)
 	st.store(batch)
 	task.State, task.Holder, task.Claim, task.Error = store.Parked, 0, 0, ""
 	letter.Parked = task.ID

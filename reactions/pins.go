@@ -116,7 +116,7 @@ func (c *claim) runOperation(a *attempt, d *detail) error {
 	op := &operation{Call: call, catalog: a.catalog, Errand: Errand{Reach: d.Reach, Identity: parseID(d.Trigger)}, resuming: true}
 	call.Cause, call.Once = d.Cause, &shard.Once{ID: op.Identity, Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window}
 	if d.Sent {
-		call.Once = &shard.Once{ID: op.Identity}
+		call.Once.Window = 0
 	}
 	c.goingOutside(a)
 	a.engine.operate(a.ctx, op)

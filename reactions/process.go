@@ -37,6 +37,8 @@ type progress struct {
 	TimeoutAt int64          `json:"timeout_at,omitzero"`
 	// Setters holds the key of the step that set each deadline, and under "" the timeout.
 	Setters map[string]string `json:"setters,omitzero"`
+	// Failures counts the steps that were given up.
+	Failures int64 `json:"failures,omitzero"`
 	// Timeout is the trigger of the timeout, once that has run. Events that it
 	// caused are the follow-ups.
 	Timeout string `json:"timeout,omitzero"`
@@ -170,8 +172,18 @@ func (st *step) reach(d *detail) {
 		return
 	}
 	fired := append(st.progress.Fired, app.Deadline{Name: d.Deadline, At: d.Time})
-	st.progress.Fired = fired[max(len(fired)-firedMemory, 0):]
+	// A name's last moment is never forgotten, since the state may hold it for good.
+	for i := 0; i < len(fired) && len(fired) > firedMemory; i++ {
+		if slices.ContainsFunc(fired[i+1:], named(fired[i].Name)) {
+			fired = slices.Delete(fired, i, i+1)
+		}
+	}
+	st.progress.Fired = fired
 	st.record(app.ProcessDeadlineReached, lifecycle{Deadline: d.Deadline})
+}
+
+func named(name string) func(app.Deadline) bool {
+	return func(d app.Deadline) bool { return d.Name == name }
 }
 
 func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process, key string) error {
@@ -181,9 +193,9 @@ func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process, key
 		return nil
 	}
 	st.progress.Setters = map[string]string{"": cmp.Or(before.Setters[""], key)}
-	for _, deadline := range deadlines {
-		if !slices.Contains(process.Deadlines, deadline.Name) || len(deadlines) > len(process.Deadlines) {
-			return app.Errorf(app.HandlerFailed, "the handler set the deadline %.63q, which it does not declare", deadline.Name)
+	for i, deadline := range deadlines {
+		if !slices.Contains(process.Deadlines, deadline.Name) || slices.ContainsFunc(deadlines[:i], named(deadline.Name)) {
+			return app.Errorf(app.HandlerFailed, "the handler set the deadline %.63q twice, or does not declare it", deadline.Name)
 		}
 		if slices.Contains(before.Fired, deadline) {
 			continue

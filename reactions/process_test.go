@@ -199,3 +199,13 @@ func TestAFailedStartOrDeadlineIsRetriedToo(t *testing.T) {
 	w.Retry(w.Letter())
 	expectFlow(w, "running", "1 a", "Failed Started Handled Resumed Failed DeadlineReached Resumed")
 }
+
+func TestADeadlineThatStaysInTheStateFiresOnceHoweverOftenOthersDo(t *testing.T) {
+	w := New(t)
+	w.Run("p", "begin", JSON(fixture.Cue{Flow: "f", A: new(time.Second), Later: []fixture.Step{Add("fired", 1)}}))
+	for range 110 {
+		w.Run("p", "poke", JSON(fixture.Cue{Flow: "f", B: new(2 * time.Second)}))
+		w.Advance(2 * time.Second)
+	}
+	w.Totals(map[string]int64{"fired": 111})
+}

@@ -2,6 +2,7 @@ package reactions
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 
 	"github.com/actord/actord/app"
@@ -122,7 +123,7 @@ func (a *attempt) prepareDelivery(task *store.Task) (delivery, error) {
 		return delivery{}, err
 	}
 	call := a.resolve(app.Message{Target: d.Message.Target, Payload: d.Message.Payload}, d.Reach)
-	call.Cause, call.Once = d.Cause, &shard.Once{ID: shard.Identity(d.Trigger, task.Salt)}
+	call.Cause, call.Once = d.Cause, &shard.Once{ID: shard.Identity(d.Trigger, task.Salt), Digest: shard.Digest(d.Message.Payload)}
 	if call.Target.IsOperation() {
 		call.Cause.Depth++
 	}
@@ -132,7 +133,10 @@ func (a *attempt) prepareDelivery(task *store.Task) (delivery, error) {
 // refused runs the send's fallback, or else files a letter.
 func (d *delivery) refused(e *Engine, s *shard.Shard, batch *store.Batch) {
 	target := d.call.Target
-	if orElse := d.detail.OrElse; orElse != nil {
+	if app.CodeOf(d.call.Err) == app.KeyReused {
+		// The other one was applied, so only a person can say what is owed.
+		d.call.Err = fmt.Errorf("it took this send with another payload before a restore; a retry sends this one as well: %w", d.call.Err)
+	} else if orElse := d.detail.OrElse; orElse != nil {
 		fallback := detail{Trigger: d.detail.Trigger, Cause: d.detail.Cause, Message: *orElse}
 		fallback.Cause.Caller.Tenant = ""
 		work := store.Work{Kind: fallbackKind, Handler: d.task.Handler, Lane: ownLane(), Detail: encode(&fallback), Salt: d.task.Salt}

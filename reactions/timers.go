@@ -95,7 +95,8 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 	if err != nil {
 		return nil, err
 	}
-	if a.root != "" {
+	// A cron line names moments, so its first run after a restore is not the first run from before.
+	if a.root != "" && timer.Cron == "" {
 		change.trigger = hexID(derive("timer", a.root, call.Target, len(a.timers)))
 	}
 	a.timers = append(a.timers, change)

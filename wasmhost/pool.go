@@ -57,7 +57,7 @@ func (p *pool) put(in *instance) {
 func (p *pool) forget(tenant string, now int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.oldest = now
+	p.oldest = max(p.oldest, now)
 	p.closeIf(func(in *instance) bool { return in.key.tenant == tenant })
 }
 

@@ -159,7 +159,7 @@ func (c *restoreCommand) Run(t *terminal) error {
 	var modules int
 	var changed bool
 	err := server.Holding(t.ctx, func(ctx context.Context) error {
-		doomed, err := c.tenantsToDelete(ctx, server, names)
+		doomed, err := c.tenantsToDelete(ctx, server, names, held.Missing)
 		if err != nil {
 			return err
 		}
@@ -184,13 +184,14 @@ func (c *restoreCommand) Run(t *terminal) error {
 }
 
 // tenantsToDelete compares the server's tenants with the backup's, and refuses what the flags do not allow.
-func (c *restoreCommand) tenantsToDelete(ctx context.Context, server *client.Client, names []string) (doomed []string, _ error) {
+func (c *restoreCommand) tenantsToDelete(ctx context.Context, server *client.Client, names []string, missing map[string]string) (doomed []string, _ error) {
 	for tenant, err := range server.Tenants(ctx) {
 		switch _, found := slices.BinarySearch(names, tenant.Name); {
 		case err != nil:
 			return nil, err
 		case found && !c.Replace:
 			return nil, fmt.Errorf("tenant %s exists; pass --replace to lose what it has now", tenant.Name)
+		case missing[tenant.Name] != "": // the server may have its only copy
 		case !found && c.Others == "refuse":
 			return nil, fmt.Errorf("tenant %s is not in the backup, and may hold what the others sent since; pass --others keep or --others delete", tenant.Name)
 		case !found && c.Others == "delete":

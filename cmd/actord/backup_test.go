@@ -214,9 +214,10 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	}
 	all := filepath.Join(t.TempDir(), "all")
 	d.fails("lacks 3 of the tenants", "backup", all)
-	d.fails("Pass --partial", "restore", all, "--replace", "--others", "keep")
+	d.fails("Pass --partial", "restore", all, "--replace")
 	d.run(deposit("healthy", "a", 100))
-	d.cli("restore", all, "--replace", "--others", "keep", "--partial")
+	d.cli("restore", all, "--replace", "--others", "delete", "--partial")
+	Contains(t, d.cli("tenants"), "junk", "newer", "torn")
 	backup := filepath.Join(t.TempDir(), "backup.db")
 	d.cli("tenants", "backup", "healthy", backup)
 	d.cli("tenants", "restore", "torn", backup, "--replace")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
@@ -15,84 +14,6 @@ import (
 	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/sqlitewriter"
 )
-
-func TestSendsAreNeitherDoubledByARestoreNorTakenForRepeatsAfterADelete(t *testing.T) {
-	w := New(t)
-	other := w.In("other")
-	other.Add("a", 1)
-	send := Steps(fixture.Step{Do: "send", Tenant: "other", ID: "a", Name: "add_open", Payload: `{"n":10}`})
-	var backup bytes.Buffer
-	w.Check(w.Client.Holding(t.Context(), func(ctx context.Context) error {
-		w.Keyed("k").Run("", "retrying", send)
-		w.Settle()
-		other.Totals(map[string]int64{"a": 1})
-		return w.Client.Backup(ctx, "acme", &backup)
-	}))
-	w.Advance(time.Minute)
-	other.Totals(map[string]int64{"a": 11})
-
-	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
-	w.Check(err)
-	w.Advance(time.Minute)
-	Equal(t, "pending", w.Status().Pending, 0)
-	other.Totals(map[string]int64{"a": 11})
-
-	w.Check(w.Client.Delete(t.Context(), "acme"))
-	w.Restart()
-	w.Keyed("k").Run("", "retrying", send)
-	w.Settle()
-	other.Totals(map[string]int64{"a": 21})
-}
-
-func TestAllThatFollowsFromRestoredWorkKeepsItsKeys(t *testing.T) {
-	w := New(t)
-	other := w.In("other")
-	other.Add("a", 1)
-	pay := func(id string) []fixture.Step {
-		return []fixture.Step{Fetch(id), {Do: "send", Tenant: "other", ID: id, Name: "add_open", Payload: `{"n":1}`}}
-	}
-	script := func(id string) string { return Steps(pay(id)...) }
-	work := Steps(
-		Dispatch("s", "script", script("twice")), Dispatch("s", "script", script("twice")),
-		fixture.Step{Do: "schedule", ID: "s", Name: "script", Payload: fixture.JSON(script("timer")), Delay: time.Minute},
-		Dispatch("p", "begin", JSON(fixture.Cue{Flow: "f", A: new(time.Minute), Later: pay("deadline and timeout")[1:]})),
-		fixture.Step{Do: "send", Tenant: "acme", Name: "open", Payload: fixture.JSON(Steps(Dispatch("s", "script", script("operation"))))},
-		fixture.Step{Do: "send", Tenant: "acme", ID: "s", Name: "script", Payload: fixture.JSON(script("command"))},
-	)
-	finish := func(times int64) {
-		t.Helper()
-		for _, span := range []time.Duration{time.Hour, time.Hour, fixture.FlowTimeout} {
-			w.Advance(span)
-		}
-		other.Totals(map[string]int64{"twice": 2 * times, "timer": times, "deadline and timeout": 2 * times, "operation": times, "command": times})
-	}
-	w.Run("d", "defer", work)
-	var backup bytes.Buffer
-	w.Check(w.Client.Backup(t.Context(), "acme", &backup))
-	finish(1)
-
-	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
-	w.Check(err)
-	finish(1)
-	visits := w.Provider.Visits("timer")
-	Equal(t, "the provider's second key", visits[1].Key, visits[0].Key)
-	w.Run("d", "defer", work)
-	finish(2)
-}
-
-func TestAKeyIsNewToATenantOfTheSameNameThatLeftNoTrace(t *testing.T) {
-	w := New(t)
-	other := w.In("other")
-	other.Add("a", 1)
-	for range 2 {
-		w.Keyed("k").Run("", "retrying", Steps(fixture.Step{Do: "send", Tenant: "other", ID: "a", Name: "add_open", Payload: `{"n":10}`}))
-		w.Settle()
-		w.Stop()
-		w.Check(sqlitewriter.Remove(w.File()))
-		w.Start()
-	}
-	other.Totals(map[string]int64{"a": 21})
-}
 
 func TestAHoldHasOneMakerWhoLearnsOfALapseAndLeavesNoLetters(t *testing.T) {
 	w := New(t)

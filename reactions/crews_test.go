@@ -1,0 +1,56 @@
+package reactions_test
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/actord/actord/app"
+	. "github.com/actord/actord/internal/enginetest"
+	"github.com/actord/actord/internal/fixture"
+	"github.com/actord/actord/internal/store"
+)
+
+func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {
+	for name, disturb := range map[string]func(w *World, release func()){
+		"a hand-over": func(w *World, release func()) {
+			w.Node.HandOver(w.Tenant)
+			release()
+		},
+		"a stop while storage fails": func(w *World, release func()) {
+			w.BeforeCommit(func([]*store.Batch) error { return errors.New("the disk is gone") })
+			release()
+			w.Stop()
+			w.BeforeCommit(nil)
+			w.Start()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			hang := NewHang()
+			var started atomic.Int64
+			w := NewWith(t, Watched(t, func(r *app.Request) {
+				if r.Kind == app.React {
+					started.Add(1)
+					hang.Wait(nil)
+				}
+			}))
+			var steps []fixture.Step
+			for i := range 64 {
+				steps = append(steps, Dispatch(fmt.Sprint("s", i), "script", Steps(Add("sum", 1))))
+			}
+			_, err := w.Operate("single", steps...)
+			w.Check(err)
+			hang.Await(t, 16)
+			Equal(t, "the claims", w.Node.Claims(), 64)
+			disturb(w, func() {
+				Equal(t, "the handlers that were started", started.Load(), 16)
+				hang.Release()
+			})
+			w.Add("wake", 1)
+			w.Advance(time.Minute)
+			w.Totals(map[string]int64{"sum": 64})
+		})
+	}
+}
