@@ -54,6 +54,9 @@ func tenantPath(tenant string, rest ...string) []string {
 
 func (c *Client) send(ctx context.Context, r request, body io.Reader) (*http.Response, error) {
 	address := c.URL + "/v1"
+	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {
+		return nil, app.Errorf(app.Invalid, "the server's URL must start with http:// or https://, and %q does not", c.URL)
+	}
 	for _, segment := range r.path {
 		address += "/" + url.PathEscape(segment)
 	}
@@ -77,7 +80,7 @@ func (c *Client) send(ctx context.Context, r request, body io.Reader) (*http.Res
 	defer response.Body.Close()
 	var problem Problem
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Code == "" {
-		return nil, fmt.Errorf("%s answered %s, and not as actord does", c.URL, response.Status)
+		return nil, fmt.Errorf("%s answered %s, and not as actord does; check the address, and whether it needs https://", c.URL, response.Status)
 	}
 	return nil, &problem
 }

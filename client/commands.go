@@ -96,6 +96,8 @@ type Import struct {
 	Content string
 	// File names them, so that an edited copy of a partial import is refused.
 	File string
+	// Start identifies the first line, so that a file which has grown is refused too.
+	Start string
 }
 
 // LineOutcome is the answer to one line of a batch. It failed if Code is set.
@@ -115,7 +117,7 @@ type LineOutcome struct {
 // Batch streams JSON Lines of {"aggregate", "id", "command", "payload", "key"}
 // and calls each with their outcomes, in order. It is not repeated.
 func (c *Client) Batch(ctx context.Context, tenant string, lines io.Reader, resume Import, each func(*LineOutcome)) error {
-	r := request{method: http.MethodPost, path: tenantPath(tenant, "batch"), query: query("import", resume.Content, "file", resume.File)}
+	r := request{method: http.MethodPost, path: tenantPath(tenant, "batch"), query: query("import", resume.Content, "file", resume.File, "start", resume.Start)}
 	response, err := c.send(ctx, r, lines)
 	if err != nil {
 		return err

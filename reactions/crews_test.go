@@ -45,8 +45,8 @@ func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {
 			hang.Await(t, 16)
 			Equal(t, "the claims", w.Node.Claims(), 64)
 			disturb(w, func() {
+				defer hang.Release()
 				Equal(t, "the handlers that were started", started.Load(), 16)
-				hang.Release()
 			})
 			w.Add("wake", 1)
 			w.Advance(time.Minute)

@@ -80,6 +80,9 @@ func (e *Engine) Letters(tenant string, filter store.LetterFilter, limit int64) 
 	if statuses := []string{open, retried, discarded}; !slices.Contains(statuses, filter.Status) {
 		return nil, app.Errorf(app.Invalid, "status: %.40q is not one of %v", filter.Status, statuses)
 	}
+	if err := checkKind(filter.Kind); err != nil {
+		return nil, err
+	}
 	err = e.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		for _, letter := range e.findLetters(s, filter, limit) {
 			view := describeLetter(s, letter)
@@ -89,6 +92,14 @@ func (e *Engine) Letters(tenant string, filter store.LetterFilter, limit int64) 
 		return nil
 	})
 	return letters, err
+}
+
+func checkKind(kind string) error {
+	kinds := []string{policyKind, stepKind, deadlineKind, resumeKind, timerKind, sendKind, fallbackKind, operationKind}
+	if kind != "" && !slices.Contains(kinds, kind) {
+		return app.Errorf(app.Invalid, "kind: %.40q is not one of %v", kind, kinds)
+	}
+	return nil
 }
 
 // findLetters leaves out the pins of operations that are still running.
@@ -141,7 +152,7 @@ func (e *Engine) RetryLetter(tenant, id string, newKey bool) (client.Letter, err
 
 // RetryLetters retries the open letters that match, and not those that the retries make.
 func (e *Engine) RetryLetters(tenant string, filter store.LetterFilter, newKey bool) (count int64, err error) {
-	filter.Status, filter.Before = open, newID()
+	filter.Status, filter.Before, err = open, newID(), checkKind(filter.Kind)
 	for more := true; more && err == nil; {
 		var n int64
 		err = e.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {

@@ -78,5 +78,8 @@ func (c *claim) putOffPublishing(s *shard.Shard, err error) {
 	c.drop()
 	task := *c.task
 	task.Attempts, task.Error = task.Attempts+1, err.Error()
+	if task.Attempts == 1 {
+		c.scheduler.engine.log.Warn("publishing failed, and is tried again until it works", "tenant", s.Tenant(), "error", err)
+	}
 	release(s, task, backOff(publishPause, task.Attempts))
 }

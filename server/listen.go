@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -23,6 +24,9 @@ func (c Config) Listen(ctx context.Context) (net.Listener, error) {
 	}
 	files := &certificate{certFile: c.TLSCert, keyFile: c.TLSKey}
 	secure := c.TLSCert != "" || c.TLSKey != ""
+	if (c.TLSCert == "") != (c.TLSKey == "") {
+		return nil, errors.New("--tls-cert and --tls-key go together")
+	}
 	if _, err := files.get(nil); secure && err != nil {
 		return nil, fmt.Errorf("read --tls-cert and --tls-key: %w", err)
 	}

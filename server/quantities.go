@@ -37,7 +37,7 @@ func span[T ~int64](place *T, unit, least time.Duration) setting {
 	return func(text string) string {
 		parsed, err := time.ParseDuration(text)
 		if *place = T(parsed / unit); err != nil || parsed < least {
-			return fmt.Sprintf(`a duration of at least %v, such as "1h30m"`, least)
+			return fmt.Sprintf(`a duration of at least %v, such as "1h30m" (hours are the largest unit)`, least)
 		}
 		return ""
 	}

@@ -104,7 +104,9 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 			break
 		}
 		if e.Bookmark != "" && call.Line <= bookmark {
-			call.Replayed = true
+			if call.Replayed = true; call.Err == nil && s.store.Mark(failureMark(e.Bookmark, call.Line)) != 0 {
+				call.Err = errFailedEarlier
+			}
 			continue
 		}
 		if e.queued = !s.execute(call, e); e.queued {
@@ -114,8 +116,11 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 			e.failRest(call.Err)
 			break
 		}
-		if e.Bookmark != "" {
-			bookmark = call.Line
+		if e.Bookmark == "" {
+			continue
+		}
+		if bookmark = call.Line; call.Err != nil {
+			s.Append(&store.Batch{Marks: []store.Mark{{Name: failureMark(e.Bookmark, call.Line), Value: 1}}})
 		}
 	}
 	return bookmark

@@ -51,7 +51,7 @@ func (r *remote) done(t *terminal, format string, args ...any) error {
 
 type tenantsBackup struct {
 	onTenant
-	File string `arg:""`
+	File string `arg:"" help:"The file to write. One that exists is replaced, once the new one is whole."`
 }
 
 func (c *tenantsBackup) Run(t *terminal) error {
@@ -64,7 +64,7 @@ func (c *tenantsBackup) Run(t *terminal) error {
 type tenantsRestore struct {
 	onTenant
 	File    string `arg:""`
-	Replace bool   `env:"-" aliases:"force" help:"Replace the tenant if it exists, and lose what it has now."`
+	Replace bool   `aliases:"force" help:"Replace the tenant if it exists, and lose what it has now."`
 }
 
 func (c *tenantsRestore) Run(t *terminal) error {
@@ -77,7 +77,7 @@ func (c *tenantsRestore) Run(t *terminal) error {
 
 type tenantsDelete struct {
 	onTenant
-	Yes bool `env:"-" aliases:"force" help:"Confirm that its data is to go for good."`
+	Yes bool `aliases:"force" help:"Confirm that its data is to go for good."`
 }
 
 func (c *tenantsDelete) Run(t *terminal) error {

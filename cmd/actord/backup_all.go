@@ -22,9 +22,7 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// contentsFile is written last, so that a backup which broke off is not taken for whole.
-const contentsFile = "backup.json"
-
+// contents is the node.BackupFile. It is written last, so that a backup which broke off is not taken for whole.
 type contents struct {
 	Format  int `json:"format"`
 	Tenants int `json:"tenants"`
@@ -40,7 +38,7 @@ func (c contents) lacks() (text string) {
 	for _, name := range names[:min(len(names), shown)] {
 		text += fmt.Sprintf("\n  %s: %s", name, c.Missing[name])
 	}
-	return fmt.Sprintf("lacks %d of the tenants, which %s lists:%s", len(names), contentsFile, text)
+	return fmt.Sprintf("lacks %d of the tenants, which %s lists:%s", len(names), node.BackupFile, text)
 }
 
 type backupCommand struct {
@@ -92,7 +90,7 @@ func (c *backupCommand) Run(t *terminal) error {
 		err = save(filepath.Join(c.Dir, "modules", name+".wasm"), func(to io.Writer) error { return server.ModuleFile(t.ctx, name, to) })
 	}
 	if err == nil {
-		err = save(filepath.Join(c.Dir, contentsFile), func(to io.Writer) error { return json.MarshalWrite(to, written) })
+		err = save(filepath.Join(c.Dir, node.BackupFile), func(to io.Writer) error { return json.MarshalWrite(to, written) })
 	}
 	if err != nil {
 		return err
@@ -133,9 +131,9 @@ func saveTenants(ctx context.Context, t *terminal, server *client.Client, folder
 
 type restoreCommand struct {
 	Dir     string `arg:"" help:"A folder that 'actord backup' wrote."`
-	Replace bool   `env:"-" aliases:"force" help:"Replace the tenants and modules that exist, and lose what they have now."`
-	Partial bool   `env:"-" help:"Accept a backup that lacks tenants which could not be read when it was made."`
-	Others  string `env:"-" enum:"refuse,keep,delete" default:"refuse" help:"What to do if the server has tenants that the backup lacks: refuse, keep or delete."`
+	Replace bool   `aliases:"force" help:"Replace the tenants and modules that exist, and lose what they have now."`
+	Partial bool   `help:"Accept a backup that lacks tenants which could not be read when it was made."`
+	Others  string `enum:"refuse,keep,delete" default:"refuse" help:"What to do if the server has tenants that the backup lacks: refuse, keep or delete."`
 	remote
 }
 
@@ -143,12 +141,12 @@ func (c *restoreCommand) Run(t *terminal) error {
 	server, folder := c.client(), node.TenantsFolder(c.Dir)
 	names, _ := folder.Names()
 	var held contents
-	text, _ := os.ReadFile(filepath.Join(c.Dir, contentsFile))
+	text, _ := os.ReadFile(filepath.Join(c.Dir, node.BackupFile))
 	switch err := json.Unmarshal(text, &held); {
 	case held.Format > backupFormat:
 		return fmt.Errorf("%s has format %d, and this release reads up to %d; upgrade actord", c.Dir, held.Format, backupFormat)
 	case err != nil || held.Tenants != len(names):
-		return fmt.Errorf("%s is no complete backup", c.Dir)
+		return fmt.Errorf("%s is no complete backup by `actord backup`; for one tenant's file, use `actord tenants restore`", c.Dir)
 	case len(held.Missing) > 0 && !c.Partial:
 		return fmt.Errorf("%s %s\nPass --partial to restore the rest", c.Dir, held.lacks())
 	}

@@ -52,6 +52,10 @@ func TestABackupUnderLoadRestoresWholeOnAnEmptyServer(t *testing.T) {
 
 	// It comes from a cluster, and opens on a single node.
 	d := start(t, "serve")
+	for _, path := range []string{dir, filepath.Join(d.data, "node.db")} {
+		Contains(t, d.cli("check", path), "no faults")
+	}
+	d.fails("no tenant", "tenants", "delete", "never", "--yes")
 	d.cli("restore", dir)
 	d.fails("exists; pass --replace", "restore", dir)
 	d.run(deposit("newer", "a", 1))

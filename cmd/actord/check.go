@@ -6,11 +6,10 @@ import (
 	"os"
 
 	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/store"
 )
 
 type checkCommand struct {
-	Path string `arg:"" optional:"" help:"A data folder, or one tenant's file or backup."`
+	Path string `arg:"" optional:"" help:"A data folder or a backup, or one file of either."`
 	Data string `default:"actord-data" placeholder:"DIR" help:"The data folder, if no path is given."`
 	JSON bool   `help:"Print JSON in place of a table."`
 }
@@ -29,8 +28,8 @@ func (c *checkCommand) Run(t *terminal) error {
 			_ = bar.Set(done)
 		})
 		_ = bar.Finish()
-	} else if fault := store.Check(path); fault != nil {
-		findings = []node.Finding{{File: path, Fault: fault.Error()}}
+	} else {
+		findings = node.CheckFile(path)
 	}
 	err = table[node.Finding]{"faults", []string{"file", "fault"}, func(f node.Finding) []string { return []string{f.File, f.Fault} }}.
 		list(t, &remote{JSON: c.JSON}, each(findings, err))

@@ -75,11 +75,13 @@ func TestAnImportReportsBadLinesAndAppliesTheRestOnce(t *testing.T) {
 	Equal(t, "the exit code", exitCode, 1)
 	Contains(t, output, "line 3: malformed JSON", "line 4: rejected: InsufficientFunds", "2 of 4 commands failed")
 	d.crash()
-	d.fails("line 3", "import", "t", writeFile(t, "in.jsonl", "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
+	d.fails("line 4: it failed in an earlier run", "import", "t", writeFile(t, "in.jsonl", "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
 	d.fails("has changed", "import", "t", writeFile(t, "in.jsonl", strings.Replace(text, "oops", line("deposit", 1), 1)))
 	for _, amount := range []int{10, 10, 20} {
 		d.cli("import", "t", writeFile(t, "daily.jsonl", line("deposit", amount)))
 	}
+	d.fails("has changed", "import", "t", writeFile(t, "daily.jsonl", line("deposit", 20)+line("deposit", 1)))
+	d.fails("one object on each line", "import", "t", writeFile(t, "array.json", "[\n"+line("deposit", 1)+"]"))
 	Contains(t, d.cli("state", "t", "wallet/a"), `"balance":37`)
 }
 

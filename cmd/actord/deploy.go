@@ -31,7 +31,7 @@ func (c *buildCommand) Run(t *terminal) error {
 // changeFlags belong to each command that changes what is deployed.
 type changeFlags struct {
 	DryRun bool `help:"Only check it, and show what would change."`
-	Force  bool `help:"Allow it to remove handlers and event types."`
+	Force  bool `help:"Allow it to remove handlers, event types and stored fields."`
 	remote
 }
 

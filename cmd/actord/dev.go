@@ -11,6 +11,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/build"
 	"github.com/actord/actord/internal/scaffold"
@@ -55,8 +56,14 @@ func (c *devCommand) Run(t *terminal) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer stop()
-	return c.serve(t, config, func(s *server.Server, url string) {
-		if line := curlLine(url, s.Manifests()); line != "" {
+	err = c.serve(t, config, func(s *server.Server, url string) {
+		// The data folder may hold other modules, from earlier runs.
+		var manifests []*app.Manifest
+		served, _ := s.Deploy(ctx, client.DeployOptions{DryRun: true}, config.WASM...)
+		for _, each := range served {
+			manifests = append(manifests, each.Manifest)
+		}
+		if line := curlLine(url, manifests); line != "" {
 			fmt.Fprintf(t.out, "Try:\n  %s\n", line)
 		}
 		watching.Go(func() {
@@ -67,6 +74,10 @@ func (c *devCommand) Run(t *terminal) error {
 			}
 		})
 	})
+	if app.CodeOf(err) == app.Invalid {
+		return fmt.Errorf("%w\nModules of earlier runs stay deployed in %s. To start afresh, remove that folder or pass another --data", err, config.DataDir)
+	}
+	return err
 }
 
 // build watches before it reads, so that no save is missed.

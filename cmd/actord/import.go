@@ -38,7 +38,12 @@ func (c *importCommand) Run(t *terminal) error {
 		return err
 	}
 	defer file.Close()
-	content, lines, err := fingerprint(asText(file))
+	text := bufio.NewReaderSize(asText(file), 1<<20)
+	if head, _ := text.Peek(512); bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
+		return fmt.Errorf("%s is a JSON array, and must have one object on each line; `jq -c '.[]'` converts it", c.File)
+	}
+	resume, lines, err := fingerprint(text)
+	resume.File = filepath.Base(c.File)
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
 	}
@@ -49,7 +54,7 @@ func (c *importCommand) Run(t *terminal) error {
 	bar := newProgressBar(t, lines, "importing")
 	var summary importSummary
 	var interruption error
-	err = c.client().Batch(t.ctx, c.Tenant, io.NopCloser(file), client.Import{Content: content, File: filepath.Base(c.File)}, func(line *client.LineOutcome) {
+	err = c.client().Batch(t.ctx, c.Tenant, io.NopCloser(file), resume, func(line *client.LineOutcome) {
 		switch {
 		case line.Code.Environmental() || line.Line == 0:
 			interruption = &line.Problem
@@ -84,9 +89,9 @@ func (c *importCommand) Run(t *terminal) error {
 
 // fingerprint hashes and counts the lines that are not blank. How the file was
 // saved makes no difference, so a copy with other line ends is the same import.
-func fingerprint(text io.Reader) (content string, lines int64, err error) {
+func fingerprint(reader *bufio.Reader) (resume client.Import, lines int64, err error) {
 	hash := sha256.New()
-	for reader, blank := bufio.NewReaderSize(text, 1<<20), true; ; {
+	for blank := true; ; {
 		part, err := reader.ReadSlice('\n')
 		part = bytes.TrimSpace(part)
 		hash.Write(part)
@@ -95,13 +100,16 @@ func fingerprint(text io.Reader) (content string, lines int64, err error) {
 		}
 		if !blank {
 			hash.Write([]byte{'\n'})
-			lines, blank = lines+1, true
+			if lines, blank = lines+1, true; lines == 1 {
+				resume.Start = hex.EncodeToString(hash.Sum(nil))
+			}
 		}
 		if errors.Is(err, io.EOF) {
-			return hex.EncodeToString(hash.Sum(nil)), lines, nil
+			resume.Content = hex.EncodeToString(hash.Sum(nil))
+			return resume, lines, nil
 		}
 		if err != nil {
-			return "", 0, err
+			return resume, 0, err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -72,7 +73,7 @@ func run(t *terminal, args []string) (exitCode int) {
 	helped := false
 	parser := kong.Must(&commands{},
 		kong.Name("actord"), kong.Description("A self-hosted runtime for durable actors: WASM handlers on one SQLite file per tenant."),
-		kong.DefaultEnvars("ACTORD"), kong.Writers(t.out, t.err), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.DefaultEnvars("ACTORD"), kong.PostBuild(keepStandingVariables), kong.Writers(t.out, t.err), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"version": version()}, kong.Exit(func(int) { helped = true }))
 	completion.Register(parser)
 	if helped {
@@ -91,6 +92,21 @@ func run(t *terminal, args []string) (exitCode int) {
 		return 1
 	}
 	return 0
+}
+
+// keepStandingVariables leaves variables to servers' settings and to those that find a server.
+// One for --force or --key would go on applying to commands that it was never meant for.
+func keepStandingVariables(parser *kong.Kong) error {
+	return kong.Visit(parser.Model, func(visited kong.Visitable, next kong.Next) error {
+		if command, ok := visited.(*kong.Node); ok && command.Name != "dev" && command.Name != "serve" {
+			for _, flag := range command.Flags {
+				if !slices.Contains([]string{"url", "token", "data"}, flag.Name) {
+					flag.Envs, flag.Tag.Envs = nil, nil
+				}
+			}
+		}
+		return next(nil)
+	})
 }
 
 func hint(err error) string {

@@ -67,7 +67,7 @@ func (b *builder) claim(scope, what, name string) {
 		b.problemf("%v", err)
 	}
 	if owner, taken := b.owners[scope+" "+name]; taken {
-		b.problemf("the %s %s clashes with %s", what, name, owner)
+		b.problemf("the %s %s clashes with %s; rename one, or remove the other module", what, name, owner)
 	}
 	b.owners[scope+" "+name] = fmt.Sprintf("the %s of that name in module %s", what, b.module.Manifest.Name)
 }

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"reflect"
+
 	"github.com/go-json-experiment/json"
 
 	"bytes"
@@ -104,6 +106,10 @@ func Malformed(err error) error {
 	return app.Errorf(app.Invalid, "malformed JSON: %.300s", cause)
 }
 
+var goKinds = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Int64: "an integer", reflect.Bool: "a boolean", reflect.Slice: "an array", reflect.Struct: "an object",
+}
+
 // Misshapen words an error from reading JSON into one of the API's own structs.
 func Misshapen(err error) error {
 	semantic, ok := errors.AsType[*json.SemanticError](err)
@@ -114,7 +120,11 @@ func Misshapen(err error) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return app.Errorf(app.Invalid, "%.100s: unknown field", field)
 	}
-	return app.Errorf(app.Invalid, "%.100s: has the wrong type", cmp.Or(field, "the JSON value"))
+	wanted := "another value"
+	if semantic.GoType != nil {
+		wanted = cmp.Or(goKinds[semantic.GoType.Kind()], wanted)
+	}
+	return app.Errorf(app.Invalid, "%.100s: has the wrong type; expected %s", cmp.Or(field, "the JSON value"), wanted)
 }
 
 // wrong blames the value that was read last.

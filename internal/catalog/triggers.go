@@ -23,7 +23,7 @@ func (b *builder) checkTriggers(follower string, triggers []app.Trigger) {
 		}
 		source := b.aggregates[key.aggregate]
 		if source == nil || source.events[key.event] == nil {
-			b.problemf("%s follows %.63s.%.63s, which no deployed module declares", follower, key.aggregate, key.event)
+			b.problemf("%s follows %.63s.%.63s, which no deployed module declares; list it in its aggregate, or deploy that module first", follower, key.aggregate, key.event)
 			continue
 		}
 		b.checkPayloadUse(follower, trigger, source.events[key.event].Payload)
@@ -50,7 +50,7 @@ func lacking(written, read *app.Schema) string {
 	switch {
 	case written == nil || read == nil || written.Type == "" || read.Type == "":
 		return ""
-	case written.Type != read.Type && (written.Type != "integer" || read.Type != "number"):
+	case !readsAs(written, read):
 		return " as " + read.Type
 	case written.Values != nil || written.Items != nil:
 		return lacking(cmp.Or(written.Values, written.Items), cmp.Or(read.Values, read.Items))

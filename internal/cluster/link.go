@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,11 @@ func (c *Config) Check() error {
 	case c.Cluster:
 		if err := app.CheckName("node", c.Node); err != nil {
 			return err
+		}
+	}
+	for _, monitor := range c.Monitors {
+		if !strings.HasPrefix(monitor, "http://") && !strings.HasPrefix(monitor, "https://") {
+			return errors.New("--nats-monitor must look like http://127.0.0.1:8222")
 		}
 	}
 	for _, tenant := range c.IngestTenants {
@@ -173,6 +179,9 @@ func obtain[Config, T any](ctx context.Context, l *Link, name string, config Con
 func failed(what string, err error) error {
 	if err == nil || app.CodeOf(err) != "" {
 		return err
+	}
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = fmt.Errorf("%w; is JetStream enabled?", err)
 	}
 	return app.Errorf(app.Unavailable, "JetStream did not %s: %v", what, err)
 }

@@ -27,6 +27,8 @@ const SAID_BYTES = 8192;
  * one for each connection. `onStatus` gets "open", "waiting" or "closed", and a Problem if there is one.
  */
 export function connect({ url = new URL(import.meta.url).origin, tenant, token, onStatus = () => {} }) {
+  // No later try could mend this, and a refused socket does not say why.
+  if (!/^[a-z0-9][a-z0-9_-]{0,62}$/.test(tenant ?? "")) throw new Problem({ status: 400, code: "invalid", detail: `tenant: "${tenant}" is no valid name` });
   const address = `${url.replace(/\/$/, "")}/v1/tenants/${encodeURIComponent(tenant)}/socket`;
   // All that is not finished, by ref and so in the order in which it was asked.
   const asked = new Map();

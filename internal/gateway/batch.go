@@ -38,12 +38,12 @@ type batch struct {
 	replies chan []byte
 	// backlog bounds the replies that are not written yet.
 	backlog *semaphore.Weighted
-	// flawed is set once a line has failed, or was skipped and may have failed before.
+	// flawed is set once a line has failed, in this run or an earlier one.
 	flawed bool
 }
 
 func (g *Gateway) batch(r *request) error {
-	p := r.parameters("import", "file")
+	p := r.parameters("import", "file", "start")
 	limit := g.node.Config.Limits.BodyBytes
 	if err := cmp.Or(p.err, g.buffer(r, int64((bodiesAhead+1)*limit))); err != nil {
 		return err
@@ -53,9 +53,9 @@ func (g *Gateway) batch(r *request) error {
 		lines: make(chan line, linesAhead), ahead: semaphore.NewWeighted(int64(bodiesAhead * limit)),
 		replies: make(chan []byte, 16*linesAhead), backlog: semaphore.NewWeighted(replyBacklogBytes),
 	}
-	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import"))}
+	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import")), Start: p.Get("start")}
 	if p.Has("import") {
-		if err := cmp.Or(app.CheckKey(file.Content), app.CheckKey(file.File)); err != nil {
+		if err := cmp.Or(app.CheckKey(file.Content), app.CheckKey(file.File), app.CheckKey(cmp.Or(file.Start, file.File))); err != nil {
 			return err
 		}
 		if err := b.note(file); err != nil {
@@ -137,7 +137,7 @@ func (b *batch) runLines(ctx context.Context) bool {
 		out, payloadBytes, stopped := make([]byte, 0, 128*len(lines)), 0, false
 		for _, each := range lines {
 			out, payloadBytes = appendOutcome(out, each), payloadBytes+len(each.Payload)
-			b.flawed = b.flawed || each.Reply == nil
+			b.flawed = b.flawed || each.Err != nil
 			if stopped = b.sequence.Stops(each.Err); stopped {
 				break
 			}

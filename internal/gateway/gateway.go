@@ -88,7 +88,12 @@ func New(config Config) (*Gateway, error) {
 		mux.HandleFunc(each.pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(&each, w, r) })
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeProblem(w, app.Errorf(app.NotFound, "no route %s %.200s", r.Method, r.URL.EscapedPath()))
+		posted, hint := *r, ""
+		posted.Method = http.MethodPost
+		if _, pattern := mux.Handler(&posted); pattern != "/" {
+			hint = "; it takes a POST"
+		}
+		writeProblem(w, app.Errorf(app.NotFound, "no route %s %.200s%s", r.Method, r.URL.EscapedPath(), hint))
 	})
 	var err error
 	if g.routes, err = shareWith(config.Origins, mux); err == nil && config.Identity != (Identity{}) {

@@ -122,7 +122,7 @@ func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {
 	case len(request.Claims) > 0 && (request.Claims[0] != '{' || len(request.Claims) > maxTokenBytes/4):
 		return client.Token{}, app.Errorf(app.Invalid, "claims: must be a JSON object of at most %d bytes", maxTokenBytes/4)
 	case err != nil || ttl < time.Second:
-		return client.Token{}, app.Errorf(app.Invalid, `ttl: %.40q is not a duration of at least "1s"`, request.TTL)
+		return client.Token{}, app.Errorf(app.Invalid, `ttl: %.40q is not a duration of at least "1s", such as "720h" (hours are the largest unit)`, request.TTL)
 	}
 	now := t.now()
 	c := claims{Role: role, Tenants: request.Tenants, Claims: request.Claims, RegisteredClaims: jwt.RegisteredClaims{

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/actord/actord/internal/store"
@@ -15,23 +16,43 @@ type Finding struct {
 	Fault string `json:"fault"`
 }
 
-// Check reads all files of a data folder, also while a server has it open. It tells each before it reads one.
+// BackupFile lists what a backup of all tenants holds. Such a folder has tenants as a data folder has.
+const BackupFile = "backup.json"
+
+// Check reads all files of a data folder or a backup, also while a server has it open. It tells each before it reads one.
 func Check(ctx context.Context, dir string, each func(done, total int)) (findings []Finding, err error) {
 	folder := TenantsFolder(dir)
 	names, err := folder.Names()
 	if err != nil {
 		return nil, fmt.Errorf("%s is no data folder: %w", dir, err)
 	}
-	own := sqlitewriter.OpenReader(filepath.Join(dir, databaseFile))
-	defer own.Close()
-	if own.Check(format); own.Err() != nil {
-		findings = append(findings, Finding{filepath.Join(dir, databaseFile), own.Err().Error()})
+	var files []string
+	if _, err := os.Stat(filepath.Join(dir, BackupFile)); err != nil {
+		files = append(files, filepath.Join(dir, databaseFile))
 	}
-	for i := 0; i < len(names) && ctx.Err() == nil; i++ {
-		each(i, len(names))
-		if err := store.Check(folder.Path(names[i])); err != nil {
-			findings = append(findings, Finding{folder.Path(names[i]), err.Error()})
-		}
+	for _, name := range names {
+		files = append(files, folder.Path(name))
+	}
+	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		each(i, len(files))
+		findings = append(findings, CheckFile(files[i])...)
 	}
 	return findings, ctx.Err()
+}
+
+// CheckFile reads a tenant's file or a node's own, and returns its first fault.
+func CheckFile(path string) []Finding {
+	var fault error
+	if _, err := os.Stat(string(TenantsFolder(filepath.Dir(path)))); err == nil && filepath.Base(path) == databaseFile {
+		own := sqlitewriter.OpenReader(path)
+		defer own.Close()
+		own.Check(format)
+		fault = own.Err()
+	} else {
+		fault = store.Check(path)
+	}
+	if fault == nil {
+		return nil
+	}
+	return []Finding{{path, fault.Error()}}
 }

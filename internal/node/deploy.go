@@ -42,6 +42,9 @@ func (n *Node) Rollback(ctx context.Context, options client.DeployOptions, name 
 	i := slices.IndexFunc(current.Modules, func(m client.Module) bool {
 		return m.Name == name && (m.Revision == revision || revision == 0 && m.Hash != current.Active(name).Hash)
 	})
+	if _, err := n.Modules(name); err != nil {
+		return nil, err
+	}
 	if i < 0 {
 		return nil, app.Errorf(app.NotFound, "module %.80q has no such earlier revision; the last %d are kept", name, keptRevisions)
 	}
@@ -88,10 +91,10 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 		if d.Name = c.name; c.Module != nil {
 			d.Hash, d.Bytes, d.Manifest = c.Hash, int64(len(c.file)), &c.Manifest
 		}
-		d.Added, d.Removed = catalog.Diff(manifestOf(current.Modules, d.Name), d.Manifest)
+		previous := manifestOf(current.Modules, d.Name)
+		d.Added, d.Removed = catalog.Diff(previous, d.Manifest)
 		if len(d.Removed) > 0 && !options.Force && !options.DryRun {
-			return nil, app.Errorf(app.Conflict, "that would remove from %s: %s; repeat it with --force if that is meant",
-				d.Name, strings.Join(d.Removed, ", "))
+			return nil, needsForce(d, previous)
 		}
 		if d.Changed = !options.DryRun && !slices.Contains(current.Modules, c.Module); d.Changed {
 			changed, d.Deployed = true, client.Time(n.Config.Clock.Now())
@@ -111,6 +114,14 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 		}
 	}
 	return deployments, n.install(record, next, files)
+}
+
+func needsForce(d *client.Deployment, previous *app.Manifest) error {
+	advice := "repeat it with --force if that is meant"
+	if len(catalog.LostFields(previous, d.Manifest)) > 0 {
+		advice = "what is stored in those fields would no longer be read, so add an upcast (sdk.Upcast, sdk.UpcastState), or " + advice
+	}
+	return app.Errorf(app.Conflict, "that would remove from %s: %s; %s", d.Name, strings.Join(d.Removed, ", "), advice)
 }
 
 // successor checks the app that changes would make.

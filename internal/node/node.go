@@ -41,7 +41,7 @@ type Config struct {
 	// Native holds modules that were deployed when the folder was last open, but
 	// could not be stored in it.
 	Native []*catalog.Module
-	// Keeper, if set, replaces the tenants' folder. Cluster and Publisher may be nil too.
+	// Keeper is the tenants' folder by default. Cluster and Publisher may be nil.
 	Keeper    shard.Keeper
 	Cluster   Cluster
 	Publisher reactions.Publisher
@@ -97,6 +97,7 @@ type Node struct {
 func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	config.CacheDir = cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
 	config.Meter = cmp.Or[observe.Meter](config.Meter, observe.Unmetered{})
+	config.Keeper = cmp.Or[shard.Keeper](config.Keeper, TenantsFolder(config.Dir))
 	n := &Node{Config: config, lock: flock.New(filepath.Join(config.Dir, "lock"))}
 	services, err := reactions.NewServices(config.Services)
 	if err != nil {
@@ -124,7 +125,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	limits := &n.Config.Limits
 	engine := reactions.Config{
 		Shards: shard.Config{
-			Keeper: cmp.Or[shard.Keeper](config.Keeper, n.folder()), Limits: limits, Clock: config.Clock, Log: config.Log,
+			Keeper: config.Keeper, Limits: limits, Clock: config.Clock, Log: config.Log,
 			Meter: config.Meter, Observers: []shard.Observer{n.feeds},
 		},
 		Models:  readmodel.New(readmodel.Config{Catalog: n.Catalog, Limits: limits, Clock: config.Clock, Log: config.Log}),

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -41,7 +43,7 @@ func New(dir string) (name string, err error) {
 	if err != nil {
 		return "", err
 	}
-	for path := range files {
+	for _, path := range slices.Sorted(maps.Keys(files)) {
 		if _, err := os.Lstat(filepath.Join(dir, path)); !errors.Is(err, fs.ErrNotExist) {
 			return "", fmt.Errorf("%s is in the way; give a new or empty folder", filepath.Join(dir, path))
 		}

@@ -8,6 +8,7 @@ var bank = sdk.NewModule("bank")
 func main() {} // actord calls the handlers
 
 type Wallet struct{ Balance int64 }
+type Money struct{ Amount int64 }
 type Withdrawn struct{ Amount int64 }
 
 func (e Withdrawn) Apply(w *Wallet) { w.Balance -= e.Amount }
@@ -23,7 +24,6 @@ var withdraw = sdk.Command(wallets, "withdraw", func(w *sdk.Decision[Wallet], in
 })
 
 type (
-	Money     struct{ Amount int64 }
 	Deposited Money
 	Sent      struct {
 		To     sdk.ID

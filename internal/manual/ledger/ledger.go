@@ -9,14 +9,15 @@ func main() {}
 
 const wallets = sdk.Foreign("wallet")
 
+type Deposited struct{ Amount int64 }
+
 type (
-	Deposited struct{ Amount int64 }
-	Wallet    struct{ ID sdk.ID }
-	Balance   struct{ Balance int64 }
-	Move      struct {
+	Move struct {
 		ID     sdk.ID
 		Change int64
 	}
+	Lookup  struct{ ID sdk.ID }
+	Balance struct{ Balance int64 }
 )
 
 var books = sdk.NewReadModel(ledger, "balances", `CREATE TABLE balances (id TEXT PRIMARY KEY, balance INTEGER NOT NULL)`)
@@ -27,6 +28,6 @@ func init() {
 	sdk.Project(books, wallets, func(p *sdk.Projection, e sdk.Event[Deposited]) { move.Run(p, Move{e.AggregateID, e.Data.Amount}) })
 }
 
-var balance = sdk.Query(books, "balance", sdk.Select[Wallet, Balance](books, `SELECT balance FROM balances WHERE id = :id`).First)
+var balance = sdk.Query(books, "balance", sdk.Select[Lookup, Balance](books, `SELECT balance FROM balances WHERE id = :id`).First)
 
 var _ = balance
