@@ -126,7 +126,9 @@ func (w *waker) wakeDue() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clock := w.node.Config.Clock
-	w.cancelAlarm()
+	// The old alarm stays until the new one is set, so that a test's clock never passes the moment unseen.
+	defer w.cancelAlarm()
+	w.cancelAlarm = func() {}
 	for w.ctx.Err() == nil {
 		// Until the next time is known, any tenant that falls asleep may be the next.
 		w.next.Store(store.Never)
