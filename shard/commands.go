@@ -12,8 +12,8 @@ import (
 // minUnsavedBytes is how far even a small snapshot may fall behind.
 const minUnsavedBytes = 8 << 10
 
-// execute gives call its outcome, or parks j and returns false.
-func (s *Shard) execute(call *Call, j job) bool {
+// execute gives call its outcome, or parks j and returns false. early may be nil.
+func (s *Shard) execute(call *Call, early *guess, j job) bool {
 	if outcome, found := s.Recall(call.Once); found {
 		call.Outcome = outcome
 		return true
@@ -22,7 +22,7 @@ func (s *Shard) execute(call *Call, j job) bool {
 	var decision *app.Response
 	if call.Err == nil {
 		var err error
-		if decision, err = s.prepare(call, &batch, j); errors.Is(err, errParked) {
+		if decision, err = s.prepare(call, early, &batch, j); errors.Is(err, errParked) {
 			return false
 		}
 		call.Err = err
@@ -42,7 +42,7 @@ func (s *Shard) execute(call *Call, j job) bool {
 }
 
 // prepare decides call, and puts its events into batch.
-func (s *Shard) prepare(call *Call, batch *store.Batch, j job) (decision *app.Response, err error) {
+func (s *Shard) prepare(call *Call, early *guess, batch *store.Batch, j job) (decision *app.Response, err error) {
 	key := keyOf(call.Target)
 	if err := s.awaitTurn(key, j, nil); err != nil {
 		return nil, err
@@ -56,7 +56,12 @@ func (s *Shard) prepare(call *Call, batch *store.Batch, j job) (decision *app.Re
 	}
 	if err == nil && (decision == nil || decision.Missed) {
 		if stream, err = s.current(key, call.Endpoint.Aggregate, j, nil); err == nil {
-			decision, err = s.all.decide(call, &app.Request{Version: stream.Version, Time: now, State: stream.Snapshot.State, MayKeep: s.mayKeep(stream)})
+			request := s.request(stream, now)
+			if early.answers(&request, s.store.Clock()) {
+				decision, err, now = early.decision, early.err, request.Time
+			} else {
+				decision, err = s.all.decide(call, new(request))
+			}
 		}
 	}
 	if err != nil {
@@ -66,6 +71,11 @@ func (s *Shard) prepare(call *Call, batch *store.Batch, j job) (decision *app.Re
 	count := int64(len(decision.Facts))
 	call.Reply, call.Wrote = reply(stream.Version+count, s.store.Position()+count, decision), count > 0
 	return decision, nil
+}
+
+// request is the part of a command's request that a folded stream gives.
+func (s *Shard) request(stream store.Stream, now int64) app.Request {
+	return app.Request{Version: stream.Version, Time: now, State: stream.Snapshot.State, MayKeep: s.mayKeep(stream)}
 }
 
 // mayKeep lets a snapshot fall behind by events of about its own size, so that

@@ -36,12 +36,14 @@ func (q *Sequence) Stops(err error) bool {
 
 // Execute runs a sequence, and returns when each call has its Outcome.
 func (all *Shards) Execute(tenant string, from Origin, sequence Sequence) {
-	e := &execution{Sequence: sequence, creates: from == Writer, done: make(chan struct{})}
+	e := &execution{Sequence: sequence, creates: from == Writer, forecasts: make(chan *forecast, 1)}
 	began := time.Now()
 	if err := all.submit(tenant, from, e); err != nil {
 		e.failRest(err)
 	} else {
-		<-e.done
+		for f := range e.forecasts {
+			f.decide(all)
+		}
 	}
 	took := time.Since(began)
 	for _, call := range e.Calls {
@@ -57,7 +59,9 @@ type execution struct {
 	settled, next int
 	// queued is set while the job will be run again.
 	queued, waiting bool
-	done            chan struct{}
+	// forecasts is work for the goroutine that waits, and is closed when the sequence is done.
+	forecasts chan *forecast
+	forecast  *forecast
 }
 
 func (e *execution) failRest(err error) {
@@ -96,6 +100,7 @@ func (e *execution) run(s *Shard) {
 
 // advance runs calls until the turn or a gate stops it, and returns the new bookmark.
 func (e *execution) advance(s *Shard, bookmark int64) int64 {
+	e.foresee(s, bookmark)
 	for first := e.next; e.next < len(e.Calls); e.next++ {
 		call := e.Calls[e.next]
 		if e.next > first && s.turnIsOver() {
@@ -103,13 +108,14 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 			s.mailbox.Post(e)
 			break
 		}
-		if e.Bookmark != "" && call.Line <= bookmark {
+		early := e.forecast.await(e.next)
+		if e.passed(call, bookmark) {
 			if call.Replayed = true; call.Err == nil && s.store.Mark(failureMark(e.Bookmark, call.Line)) != 0 {
 				call.Err = errFailedEarlier
 			}
 			continue
 		}
-		if e.queued = !s.execute(call, e); e.queued {
+		if e.queued = !s.execute(call, early, e); e.queued {
 			break
 		}
 		if e.Stops(call.Err) {
@@ -124,6 +130,10 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 		}
 	}
 	return bookmark
+}
+
+func (e *execution) passed(call *Call, bookmark int64) bool {
+	return e.Bookmark != "" && call.Line <= bookmark
 }
 
 // rehearse answers calls to a tenant that does not exist for as long as they
@@ -156,6 +166,7 @@ func (e *execution) committed(err error) {
 	}
 	e.settled, e.waiting = e.next, false
 	if !e.queued {
-		close(e.done)
+		e.forecast.end()
+		close(e.forecasts)
 	}
 }

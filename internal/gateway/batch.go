@@ -19,7 +19,7 @@ import (
 
 const (
 	// A batch reads ahead by so many lines, and so many times the body limit.
-	linesAhead  = 1024
+	linesAhead  = 4096
 	bodiesAhead = 4
 	// replyBacklogBytes lets a client send a long batch whole before it reads any reply.
 	replyBacklogBytes = 64 << 20
@@ -51,7 +51,7 @@ func (g *Gateway) batch(r *request) error {
 	b := &batch{
 		request: r, gateway: g, control: http.NewResponseController(r.w),
 		lines: make(chan line, linesAhead), ahead: semaphore.NewWeighted(int64(bodiesAhead * limit)),
-		replies: make(chan []byte, 16*linesAhead), backlog: semaphore.NewWeighted(replyBacklogBytes),
+		replies: make(chan []byte, 4*linesAhead), backlog: semaphore.NewWeighted(replyBacklogBytes),
 	}
 	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import")), Start: p.Get("start")}
 	if p.Has("import") {

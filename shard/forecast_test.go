@@ -1,0 +1,137 @@
+package shard_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/actord/actord/app"
+	. "github.com/actord/actord/internal/enginetest"
+	"github.com/actord/actord/internal/fixture"
+	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/shard"
+)
+
+func call(w *World, id, name, payload string, key *string) *shard.Call {
+	target := app.Target{Tenant: w.Tenant, Aggregate: "cell", ID: id, Name: name}
+	return node.ClientCall(w.Node.Catalog(), app.Message{Target: target, Payload: []byte(payload)}, app.Cause{Caller: app.Caller{Role: app.Admin}}, key)
+}
+
+func execute(w *World, calls ...*shard.Call) {
+	w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: calls})
+}
+
+// mixedCalls has rejections, bad payloads, repeated keys, expected versions and growing states.
+func mixedCalls(w *World, seed uint64) (calls []*shard.Call) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for range 300 {
+		var key *string
+		if random.IntN(3) == 0 {
+			key = new(fmt.Sprint(random.IntN(8)))
+		}
+		id := fmt.Sprint(random.IntN(1 + int(seed)))
+		next := call(w, id, "add", N(random.Int64N(25)-10), key)
+		switch random.IntN(12) {
+		case 0:
+			next = call(w, id, "fill", `{"events":2,"bytes":20}`, key)
+		case 1:
+			next.Expected = &shard.Expectation{Version: random.Int64N(4), Era: shard.Any}
+		}
+		calls = append(calls, next)
+	}
+	return calls
+}
+
+func TestALongSequenceEndsAsItsCommandsWouldOneByOne(t *testing.T) {
+	w := New(t)
+	for _, seed := range []uint64{0, 1, 5, 20, 100} {
+		together, apart := w.In(fmt.Sprint("together", seed)), w.In(fmt.Sprint("apart", seed))
+		got, want := mixedCalls(together, seed), mixedCalls(apart, seed)
+		execute(together, got...)
+		for i := range want {
+			execute(apart, want[i])
+			Equal(t, fmt.Sprint("call ", i, " of seed ", seed), describe(got[i]), describe(want[i]))
+		}
+		Equal(t, "the state", together.Cell("0"), apart.Cell("0"))
+	}
+}
+
+func describe(c *shard.Call) string { return fmt.Sprintf("%s %v %v", c.Reply, c.Replayed, c.Err) }
+
+// interrupted runs 200 calls, and has intrude come between two of the first.
+func interrupted(t *testing.T, each func(*World) *shard.Call, intrude func(*World)) (*World, []*shard.Call) {
+	t.Helper()
+	var w *World
+	var intruder sync.WaitGroup
+	var decided atomic.Int64
+	w = NewWith(t, Watched(t, func(r *app.Request) {
+		if r.Kind == app.Decide && decided.Add(1) == 5 {
+			intruder.Go(func() { intrude(w) })
+			time.Sleep(50 * time.Millisecond) // which ends the turn
+		}
+	}))
+	w.Add("other", 1)
+	var calls []*shard.Call
+	for range 200 {
+		calls = append(calls, each(w))
+	}
+	execute(w, calls...)
+	intruder.Wait()
+	return w, calls
+}
+
+func TestACommandDecidedEarlyIsDecidedAgainIfItsStreamMoved(t *testing.T) {
+	w, calls := interrupted(t,
+		func(w *World) *shard.Call { return call(w, "a", "add", N(1), nil) },
+		func(w *World) { execute(w, call(w, "a", "add", N(1000), nil)) })
+	Contains(t, string(calls[199].Reply), `"version":201`, `"result":1200`)
+	w.Totals(map[string]int64{"a": 1200})
+}
+
+func TestACommandDecidedEarlyReadsTheTimeThatItsEventsGet(t *testing.T) {
+	for _, writes := range []bool{true, false} {
+		w, _ := interrupted(t,
+			func(w *World) *shard.Call { return call(w, "a", "stamp", "", nil) },
+			func(w *World) {
+				if w.Clock.Advance(time.Second); writes {
+					execute(w, call(w, "b", "stamp", "", nil))
+				}
+			})
+		w.Totals(map[string]int64{"a": 0})
+		events := w.Events()[1:]
+		Equal(t, "the version", w.Add("a", 0).Version, 200)
+		for _, event := range events {
+			Equal(t, "the stamp", string(event.Payload), JSON(fixture.Stamped{At: event.Time}))
+		}
+	}
+}
+
+func TestALongSequenceIsDecidedWhileItsActorSyncs(t *testing.T) {
+	var decided atomic.Int64
+	w := NewWith(t, Watched(t, func(r *app.Request) {
+		if r.Target.ID == "a" {
+			decided.Add(1)
+			time.Sleep(5 * time.Millisecond) // so that each turn stores one
+		}
+	}))
+	w.Add("other", 1)
+	var calls []*shard.Call
+	for range 40 {
+		calls = append(calls, call(w, "a", "add", N(1), nil))
+	}
+	var ahead atomic.Bool
+	w.BeforeCommit(func([]*store.Batch) error {
+		if before := decided.Load(); !ahead.Load() {
+			time.Sleep(20 * time.Millisecond)
+			ahead.Store(decided.Load() > before)
+		}
+		return nil
+	})
+	execute(w, calls...)
+	Equal(t, "decided during a commit", ahead.Load(), true)
+	Equal(t, "decisions", decided.Load(), 40)
+}
