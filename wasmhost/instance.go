@@ -33,7 +33,7 @@ type instance struct {
 	startBytes int
 	idleSince  time.Time
 
-	alarm    *time.Timer
+	alarm    alarm
 	stopOnce sync.Once
 	stopFlag api.MutableGlobal
 	stopped  chan struct{}
@@ -70,7 +70,7 @@ func (m *Module) instantiate(ctx context.Context, key poolKey) (*instance, error
 	}
 	in.entry = in.module.ExportedFunction(entryExport)
 	in.stopFlag = in.module.ExportedGlobal(stopExport).(api.MutableGlobal)
-	in.alarm = time.AfterFunc(time.Hour, in.interrupt)
+	in.alarm.ring = in.interrupt
 	if memory.denied {
 		err = errBudget
 	} else if initialize := in.module.ExportedFunction("_initialize"); initialize != nil {
@@ -85,7 +85,7 @@ func (m *Module) instantiate(ctx context.Context, key poolKey) (*instance, error
 }
 
 func (in *instance) close() {
-	in.alarm.Stop()
+	in.alarm.stop()
 	_ = in.module.Close(context.Background())
 	in.memory.Free()
 }
@@ -117,13 +117,13 @@ func (in *instance) trapIfStopped() {
 
 // run calls function with in.stack, and interrupts it after limit or when ctx ends.
 func (in *instance) run(ctx context.Context, limit time.Duration, function api.Function) error {
-	in.alarm.Reset(limit)
+	in.alarm.begin(limit)
 	release := func() bool { return true }
 	if ctx.Done() != nil {
 		release = context.AfterFunc(ctx, in.interrupt)
 	}
 	trap := function.CallWithStack(in.self, in.stack[:])
-	late, cancelled := !in.alarm.Stop(), !release()
+	late, cancelled := in.alarm.end(), !release()
 	in.doomed = in.doomed || late || cancelled
 	if trap == nil {
 		return nil
