@@ -80,10 +80,17 @@ linters:
           files: ["${base-path}/actor/*.go", "!$test"]
           list-mode: lax
           deny: *others
+        system:
+          files: ["${base-path}/internal/cmem/*.go", "${base-path}/internal/filesync/*.go", "!$test"]
+          list-mode: lax
+          deny: *others
         sqlitewriter:
           files: ["${base-path}/sqlitewriter/*.go", "!$test"]
           list-mode: lax
           deny: *others
+          allow:
+            - github.com/actord/actord/internal/cmem
+            - github.com/actord/actord/internal/filesync
         wasmhost:
           files: ["${base-path}/wasmhost/*.go", "!$test"]
           list-mode: lax

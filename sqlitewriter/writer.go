@@ -62,6 +62,7 @@ func Open(path string, format *Format) (*Writer, error) {
 		}
 	}
 	w.migrate(format, version, steps)
+	w.shareSyncs()
 	if err := w.err; err != nil {
 		w.Close()
 		return nil, fmt.Errorf("open %s: %w", filepath.Base(path), err)

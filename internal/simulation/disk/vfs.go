@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"path/filepath"
 	"sync"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
+
+	"github.com/actord/actord/internal/cmem"
 )
 
 var (
@@ -22,27 +23,11 @@ var (
 var register = sync.OnceFunc(func() {
 	tls := libc.NewTLS()
 	defer tls.Close()
-	system = *at[lib.Tsqlite3_vfs](lib.Xsqlite3_vfs_find(tls, 0))
+	system = *cmem.At[lib.Tsqlite3_vfs](lib.Xsqlite3_vfs_find(tls, 0))
 	shim := system
-	shim.FzName, shim.FxOpen, shim.FxDelete = inC(tls, [...]byte{'s', 'h', 'i', 'm', 0}), pointer(open), pointer(remove)
-	lib.Xsqlite3_vfs_register(tls, inC(tls, shim), 1)
+	shim.FzName, shim.FxOpen, shim.FxDelete = cmem.New(tls, [...]byte{'s', 'h', 'i', 'm', 0}), cmem.Pointer(open), cmem.Pointer(remove)
+	lib.Xsqlite3_vfs_register(tls, cmem.New(tls, shim), 1)
 })
-
-// at views C memory as a T.
-func at[T any](address uintptr) *T {
-	return (*T)(unsafe.Pointer(unsafe.SliceData(libc.GoBytes(address, int(unsafe.Sizeof(*new(T)))))))
-}
-
-func inC[T any](tls *libc.TLS, value T) uintptr {
-	address := libc.Xmalloc(tls, libc.Tsize_t(unsafe.Sizeof(value)))
-	*at[T](address) = value
-	return address
-}
-
-// pointer and function convert to and from the translated C's function pointers, which are Go's.
-func pointer[F any](f F) uintptr { return *(*uintptr)(unsafe.Pointer(&f)) }
-
-func function[F any](pointer uintptr) F { return *(*F)(unsafe.Pointer(&pointer)) }
 
 func diskOf(path string) *Disk {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -71,7 +56,7 @@ func lock(id uintptr) *handle {
 }
 
 func open(tls *libc.TLS, vfs, cPath, id uintptr, flags int32, outFlags uintptr) int32 {
-	systemOpen := function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](system.FxOpen)
+	systemOpen := cmem.Function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](system.FxOpen)
 	path := libc.GoString(cPath)
 	d := diskOf(path)
 	if d == nil {
@@ -79,7 +64,7 @@ func open(tls *libc.TLS, vfs, cPath, id uintptr, flags int32, outFlags uintptr) 
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	opened := at[lib.Tsqlite3_file](id)
+	opened := cmem.At[lib.Tsqlite3_file](id)
 	opened.FpMethods = 0 // or SQLite would close a file that failed to open
 	if code := d.admit(Names, lib.SQLITE_CANTOPEN, 0); code != lib.SQLITE_OK {
 		return code
@@ -91,24 +76,24 @@ func open(tls *libc.TLS, vfs, cPath, id uintptr, flags int32, outFlags uintptr) 
 	if n.cached == nil {
 		n.cached = &file{}
 	}
-	h := &handle{Disk: d, file: n.cached, system: *at[lib.Tsqlite3_io_methods](opened.FpMethods)}
+	h := &handle{Disk: d, file: n.cached, system: *cmem.At[lib.Tsqlite3_io_methods](opened.FpMethods)}
 	if flags&lib.SQLITE_OPEN_CREATE != 0 && flags&(lib.SQLITE_OPEN_WAL|lib.SQLITE_OPEN_MAIN_JOURNAL) != 0 {
 		h.folder = filepath.Dir(path)
 	}
 	shim := h.system
-	shim.FxClose, shim.FxRead, shim.FxWrite = pointer(closeFile), pointer(read), pointer(write)
-	shim.FxTruncate, shim.FxSync = pointer(truncate), pointer(syncFile)
+	shim.FxClose, shim.FxRead, shim.FxWrite = cmem.Pointer(closeFile), cmem.Pointer(read), cmem.Pointer(write)
+	shim.FxTruncate, shim.FxSync = cmem.Pointer(truncate), cmem.Pointer(syncFile)
 	if shim.FxShmMap != 0 {
-		shim.FxShmMap = pointer(mapIndex)
+		shim.FxShmMap = cmem.Pointer(mapIndex)
 	}
-	opened.FpMethods = inC(tls, shim)
+	opened.FpMethods = cmem.New(tls, shim)
 	handles.Store(id, h)
 	d.open++
 	return lib.SQLITE_OK
 }
 
 func remove(tls *libc.TLS, vfs, cPath uintptr, syncFolder int32) int32 {
-	systemDelete := function[func(*libc.TLS, uintptr, uintptr, int32) int32](system.FxDelete)
+	systemDelete := cmem.Function[func(*libc.TLS, uintptr, uintptr, int32) int32](system.FxDelete)
 	path := libc.GoString(cPath)
 	d := diskOf(path)
 	if d == nil {
@@ -130,8 +115,8 @@ func closeFile(tls *libc.TLS, id uintptr) int32 {
 	defer h.mu.Unlock()
 	h.open--
 	handles.Delete(id)
-	defer libc.Xfree(tls, at[lib.Tsqlite3_file](id).FpMethods)
-	return function[func(*libc.TLS, uintptr) int32](h.system.FxClose)(tls, id)
+	defer libc.Xfree(tls, cmem.At[lib.Tsqlite3_file](id).FpMethods)
+	return cmem.Function[func(*libc.TLS, uintptr) int32](h.system.FxClose)(tls, id)
 }
 
 type transfer = func(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32
@@ -142,7 +127,7 @@ func read(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
 	if code := h.admit(Reads, lib.SQLITE_IOERR_READ, 0); code != lib.SQLITE_OK {
 		return code
 	}
-	return function[transfer](h.system.FxRead)(tls, id, buffer, size, offset)
+	return cmem.Function[transfer](h.system.FxRead)(tls, id, buffer, size, offset)
 }
 
 func write(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
@@ -159,7 +144,7 @@ func write(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
 			return code
 		}
 	}
-	if failed := function[transfer](h.system.FxWrite)(tls, id, buffer, size, offset); failed != lib.SQLITE_OK {
+	if failed := cmem.Function[transfer](h.system.FxWrite)(tls, id, buffer, size, offset); failed != lib.SQLITE_OK {
 		return failed
 	}
 	h.file.unsynced = append(h.file.unsynced, change{int(offset), bytes.Clone(libc.GoBytes(buffer, int(size)))})
@@ -173,7 +158,7 @@ func truncate(tls *libc.TLS, id uintptr, size int64) int32 {
 		return code
 	}
 	h.file.unsynced = append(h.file.unsynced, change{offset: int(size)})
-	return function[func(*libc.TLS, uintptr, int64) int32](h.system.FxTruncate)(tls, id, size)
+	return cmem.Function[func(*libc.TLS, uintptr, int64) int32](h.system.FxTruncate)(tls, id, size)
 }
 
 // syncFile leaves the real file unsynced, since only the Disk's power can fail.
@@ -199,5 +184,5 @@ func mapIndex(tls *libc.TLS, id uintptr, region, size, extend int32, out uintptr
 			return code
 		}
 	}
-	return function[func(*libc.TLS, uintptr, int32, int32, int32, uintptr) int32](h.system.FxShmMap)(tls, id, region, size, extend, out)
+	return cmem.Function[func(*libc.TLS, uintptr, int32, int32, int32, uintptr) int32](h.system.FxShmMap)(tls, id, region, size, extend, out)
 }
