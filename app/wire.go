@@ -11,19 +11,24 @@ type Wire interface {
 	fields(c *coder)
 }
 
+// Codec encodes and decodes messages, one at a time. Keeping one spares each message an allocation.
+type Codec struct{ coder coder }
+
 // Encode appends message to buf.
-func Encode(buf []byte, message Wire) []byte {
-	c := coder{buf: buf}
-	message.fields(&c)
-	return c.buf
+func (c *Codec) Encode(buf []byte, message Wire) []byte {
+	c.coder = coder{buf: buf}
+	message.fields(&c.coder)
+	buf, c.coder.buf = c.coder.buf, nil
+	return buf
 }
 
 // Decode fills message from data. Its strings and byte slices share the memory of
 // data, which the caller gives up.
-func Decode(data []byte, message Wire) error {
-	c := coder{buf: data, reading: true}
-	message.fields(&c)
-	if c.malformed || len(c.buf) > 0 {
+func (c *Codec) Decode(data []byte, message Wire) error {
+	c.coder = coder{buf: data, reading: true}
+	message.fields(&c.coder)
+	whole := !c.coder.malformed && len(c.coder.buf) == 0
+	if c.coder.buf = nil; !whole {
 		return Errorf(HandlerFailed, "a message of %d bytes does not follow ABI version %d", len(data), ABIVersion)
 	}
 	return nil

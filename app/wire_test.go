@@ -18,11 +18,11 @@ type message[T any] interface {
 func reencode[T any, M message[T]](t *testing.T, data []byte) ([]byte, bool) {
 	t.Helper()
 	var first, second T
-	if app.Decode(data, M(&first)) != nil {
+	if new(app.Codec).Decode(data, M(&first)) != nil {
 		return nil, false
 	}
-	encoded := app.Encode(nil, M(&first))
-	if err := app.Decode(encoded, M(&second)); err != nil || !bytes.Equal(app.Encode(nil, M(&second)), encoded) {
+	encoded := new(app.Codec).Encode(nil, M(&first))
+	if err := new(app.Codec).Decode(encoded, M(&second)); err != nil || !bytes.Equal(new(app.Codec).Encode(nil, M(&second)), encoded) {
 		t.Fatalf("%+v did not come back: %v", first, err)
 	}
 	return encoded, true
@@ -32,7 +32,7 @@ func survives[T any, M message[T]](t *testing.T) {
 	t.Helper()
 	for seed := range 100 {
 		value := rapid.Make[T]().Example(seed)
-		data := app.Encode(nil, M(&value))
+		data := new(app.Codec).Encode(nil, M(&value))
 		if again, ok := reencode[T, M](t, data); !ok || !bytes.Equal(again, data) {
 			t.Fatalf("%+v did not come back", value)
 		}
@@ -50,8 +50,8 @@ func TestMessagesSurviveAndTruncatedOnesAreRefused(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(app.Encode(nil, &app.Response{Facts: []app.Fact{{Type: "A", Payload: []byte("{}")}}}))
-	f.Add(app.Encode(nil, &app.Effect{HTTP: &app.HTTPRequest{Headers: []app.Header{{Name: "a"}}}}))
+	f.Add(new(app.Codec).Encode(nil, &app.Response{Facts: []app.Fact{{Type: "A", Payload: []byte("{}")}}}))
+	f.Add(new(app.Codec).Encode(nil, &app.Effect{HTTP: &app.HTTPRequest{Headers: []app.Header{{Name: "a"}}}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		reencode[app.Request](t, data)
 		reencode[app.Response](t, data)

@@ -9,6 +9,10 @@ import (
 	"github.com/actord/actord/app"
 )
 
+// auditsDecisions fails a command that wrote to its state. Such a write is
+// never stored in any build; natively, which means in tests, it is also reported.
+const auditsDecisions = !inGuest
+
 // Decision is what a command handler sees of its aggregate.
 type Decision[S any] struct {
 	// State includes the events emitted so far. Only events change what is

@@ -8,12 +8,15 @@ import (
 	"github.com/actord/actord/app"
 )
 
-const auditsDecisions = false
+const inGuest = true
 
 var (
 	exported *Module
 	// outbox holds the last response until the host has read it.
 	outbox []byte
+	// These are reused, since allocating is dear in a guest.
+	wire    app.Codec
+	request app.Request
 )
 
 func export(m *Module) {
@@ -34,13 +37,12 @@ func hostEffect(message unsafe.Pointer, size uint32) uint32
 func take(size uint32, message app.Wire) error {
 	data := make([]byte, size)
 	hostTake(unsafe.Pointer(unsafe.SliceData(data)))
-	return app.Decode(data, message)
+	return wire.Decode(data, message)
 }
 
 //go:wasmexport actord_v1
 func serve(size uint32) uint64 {
 	goroutines := runtime.NumGoroutine()
-	var request app.Request
 	var response *app.Response
 	if err := take(size, &request); err != nil {
 		response = &app.Response{Failure: app.AsError(err, app.HandlerFailed)}
@@ -51,14 +53,18 @@ func serve(size uint32) uint64 {
 	}
 	// A goroutine that was left behind would run inside a later request.
 	response.Retire = response.Retire || runtime.NumGoroutine() > goroutines
-	outbox = app.Encode(outbox[:0], response)
+	outbox, request = wire.Encode(outbox[:0], response), app.Request{}
+	if unwiped != nil {
+		unwiped.wipe()
+		unwiped = nil
+	}
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(outbox))))<<32 | uint64(len(outbox))
 }
 
 type wasmHost struct{}
 
 func (wasmHost) Do(effect *app.Effect) (*app.Answer, error) {
-	outbox = app.Encode(outbox[:0], effect)
+	outbox = wire.Encode(outbox[:0], effect)
 	var answer app.Answer
 	if err := take(hostEffect(unsafe.Pointer(unsafe.SliceData(outbox)), uint32(len(outbox))), &answer); err != nil {
 		return nil, err

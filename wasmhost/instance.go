@@ -28,6 +28,7 @@ type instance struct {
 	entry  api.Function
 	memory *linearMemory
 	output output
+	wire   app.Codec
 	// self is the context through which host functions find the instance.
 	self       context.Context
 	startBytes int
@@ -164,7 +165,7 @@ func lastWords(output string) string {
 func (in *instance) call(ctx context.Context, limit time.Duration, request *app.Request, effects app.Host) (*app.Response, error) {
 	in.ticket, in.effects = in.host.serial.Add(1), effects
 	request.Ticket = in.ticket
-	in.pending = app.Encode(in.pending[:0], request)
+	in.pending = in.wire.Encode(in.pending[:0], request)
 	in.stack[0] = uint64(len(in.pending))
 	err := in.run(ctx, limit, in.entry)
 	in.ticket, in.effects = 0, nil
@@ -188,7 +189,7 @@ func (in *instance) read(address, size uint32, message app.Wire) error {
 	if !ok {
 		return app.Errorf(app.HandlerFailed, "the guest pointed outside its memory")
 	}
-	return app.Decode(bytes.Clone(view), message)
+	return in.wire.Decode(bytes.Clone(view), message)
 }
 
 func hostTake(ctx context.Context, stack []uint64) {
@@ -215,6 +216,6 @@ func hostEffect(ctx context.Context, stack []uint64) {
 	if err != nil {
 		answer = &app.Answer{Failure: app.AsError(err, app.HandlerFailed)}
 	}
-	in.pending = app.Encode(in.pending[:0], answer)
+	in.pending = in.wire.Encode(in.pending[:0], answer)
 	stack[0] = uint64(len(in.pending))
 }

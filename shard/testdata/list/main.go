@@ -9,6 +9,8 @@ type (
 	Cell struct {
 		Total int64
 		Notes map[string]uint64
+		// Same points into the state itself.
+		Same *int64
 	}
 	Added struct{ N int64 }
 )
@@ -18,6 +20,7 @@ func (e Added) Apply(c *Cell) {
 		c.Notes = map[string]uint64{}
 	}
 	c.Total += e.N
+	c.Same = &c.Total
 	c.Notes["a note that takes some room, numbered "+string(rune('0'+c.Total%40))]++
 }
 
@@ -28,6 +31,9 @@ var (
 
 // add gives the total and the count of events as the handler sees them.
 var add = sdk.CommandWithResult(cells, "add", func(c *sdk.Decision[Cell], in Added) (seen [2]int64, _ error) {
+	if same := c.State.Same; same != nil && *same != c.State.Total {
+		panic("the state points into memory that was used again")
+	}
 	if in.N == -1 {
 		return seen, sdk.Reject("AtOnce")
 	}
