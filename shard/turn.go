@@ -11,7 +11,7 @@ import (
 const (
 	// turnTime bounds how long a turn takes on more jobs, and so how long its first reply waits.
 	turnTime = 5 * time.Millisecond
-	// A shard whose turns are further apart than quietTime caches no pages between them.
+	// A shard whose turns are further apart than quietTime caches few pages between them.
 	quietTime = 20 * time.Millisecond
 )
 
@@ -35,7 +35,7 @@ func (s *Shard) Turn() {
 	s.evictions = nil
 	s.runApart()
 	if quiet && s.store != nil && s.mailbox.Len() == 0 {
-		s.store.DropCache()
+		s.store.TrimCache()
 	}
 	if len(s.resumed) > 0 {
 		s.mailbox.Post(control(func(*Shard) {}))

@@ -57,19 +57,28 @@ type conn struct {
 	tables []string
 }
 
-// preferFdatasync spares each commit the sync of the file's times. Where the
-// platform lacks the call, SQLite keeps to fsync.
-var preferFdatasync = sync.OnceFunc(func() { _, _ = sqlite.Fdatasync(true) })
+// configure sets up SQLite for the process. Both settings only gain speed, so a refusal is no failure.
+var configure = sync.OnceFunc(func() {
+	// This spares each commit the sync of the file's times.
+	_, _ = sqlite.Fdatasync(true)
+	// By default each connection takes the memory for 20 pages with its first.
+	tls, noPool := libc.NewTLS(), libc.NewVaList(uintptr(0), int32(0), int32(0))
+	defer tls.Close()
+	defer libc.Xfree(tls, noPool)
+	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_PAGECACHE, noPool)
+})
 
 const (
 	pointerBytes = 8
 	// A connection's own pool of small allocations is a third of SQLite's default, since thousands are open.
 	lookasideSlotBytes = 1200
 	lookasideSlots     = 13
+	// smallCacheBytes holds the few pages that each command appends to.
+	smallCacheBytes = 32 << 10
 )
 
 func connect(path string, flags int32) *conn {
-	preferFdatasync()
+	configure()
 	c := &conn{tls: libc.NewTLS(), statements: map[string]*Statement{}}
 	c.db = c.made(path, func(name, out uintptr) int32 {
 		code := lib.Xsqlite3_open_v2(c.tls, name, out, flags|lib.SQLITE_OPEN_NOMUTEX|lib.SQLITE_OPEN_EXRESCODE, 0)
@@ -84,10 +93,10 @@ func connect(path string, flags int32) *conn {
 	return c
 }
 
-// DropCache frees the cached pages and the statements that were used only once,
-// for a file that is seldom used. No statement may be in use.
-func (c *conn) DropCache() {
-	if c.err != nil {
+// TrimCache frees the cached pages and the statements that were used only once,
+// unless the pages are few. It is for a file that is seldom used. No statement may be in use.
+func (c *conn) TrimCache() {
+	if c.err != nil || c.status(lib.SQLITE_DBSTATUS_CACHE_USED) <= smallCacheBytes {
 		return
 	}
 	for _, s := range c.statements {
@@ -96,6 +105,15 @@ func (c *conn) DropCache() {
 		}
 	}
 	lib.Xsqlite3_db_release_memory(c.tls, c.db)
+}
+
+// status reads one of the connection's counters, and restarts it if it counts events.
+func (c *conn) status(counter int32) int {
+	const twoInts = 8
+	out := c.tls.Alloc(twoInts)
+	defer c.tls.Free(twoInts)
+	lib.Xsqlite3_db_status(c.tls, c.db, counter, out, out+twoInts/2, 1)
+	return int(libc.AtomicLoadPInt32(out))
 }
 
 // made calls a C function that takes a string and writes a handle.

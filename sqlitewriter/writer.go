@@ -16,7 +16,8 @@ import (
 // Writer is the one connection that writes a file.
 type Writer struct {
 	*conn
-	commits   int
+	// written counts the pages since the log last grew.
+	written   int
 	walPages  int
 	pageBytes int64
 }
@@ -25,9 +26,9 @@ type Writer struct {
 // that grows it, so the log starts small and is soon reused. A file that stays
 // busy gets a longer log, to checkpoint less often.
 const (
-	firstWALPages    = 32
-	maxWALPages      = 1024
-	commitsPerGrowth = 256
+	firstWALPages  = 32
+	maxWALPages    = 1024
+	pagesPerGrowth = 512
 )
 
 const settings = `
@@ -112,11 +113,19 @@ func (w *Writer) Commit() error {
 		if w.Read(`COMMIT`).Run(); sound && w.err != nil {
 			w.keepLog()
 		}
-		if w.commits++; w.commits%commitsPerGrowth == 0 && w.walPages < maxWALPages {
-			w.limitWAL(2 * w.walPages)
-		}
+		w.growWAL()
 	}
 	return w.err
+}
+
+func (w *Writer) growWAL() {
+	if w.err != nil || w.walPages >= maxWALPages {
+		return
+	}
+	if w.written += w.status(lib.SQLITE_DBSTATUS_CACHE_WRITE); w.written >= pagesPerGrowth {
+		w.written = 0
+		w.limitWAL(2 * w.walPages)
+	}
 }
 
 // keepLog leaves a failed commit for the next Open to settle. Close would delete

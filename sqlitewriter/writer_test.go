@@ -135,3 +135,17 @@ func TestMigrationsRunOnceAndWholly(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLogGrowsWithWhatIsWritten(t *testing.T) {
+	for size, want := range map[int]int64{10: 32, 100 << 10: 64, 3 << 20: 1024} {
+		w := open(t, filepath.Join(t.TempDir(), "f"), table)
+		defer w.Close()
+		for n := range int64(min(25, 20<<20/size)) {
+			insert(w, n, make([]byte, size))
+			_ = w.Commit()
+		}
+		if pages := w.Read(`PRAGMA wal_autocheckpoint`).Scalar(); pages != want {
+			t.Errorf("commits of %d bytes: the log has %d pages, %v", size, pages, w.Err())
+		}
+	}
+}

@@ -100,8 +100,8 @@ func (s *Store) Commit() error {
 	return s.db.Commit()
 }
 
-// DropCache frees what SQLite has cached for the file.
-func (s *Store) DropCache() { s.db.DropCache() }
+// TrimCache frees most of what SQLite has cached for the file.
+func (s *Store) TrimCache() { s.db.TrimCache() }
 
 // Tidy does a short slice of the deferred work on indexes and expired records,
 // and reports whether more is waiting. Records count as expired at now.
