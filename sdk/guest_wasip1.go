@@ -17,7 +17,11 @@ var (
 	// These are reused, since allocating is dear in a guest.
 	wire    app.Codec
 	request app.Request
+	// unwiped holds the response until that is encoded.
+	unwiped wiper
 )
+
+func wipeAfterResponse(w wiper) { unwiped = w }
 
 func export(m *Module) {
 	if exported != nil {

@@ -5,3 +5,5 @@ package sdk
 const inGuest = false
 
 func export(*Module) {}
+
+func wipeAfterResponse(wiper) {}

@@ -9,8 +9,7 @@ type workspace[S, In, Out any] struct {
 
 func (w *workspace[S, In, Out]) wipe() { *w = workspace[S, In, Out]{} }
 
-// unwiped holds the last response of a guest, until that is encoded.
-var unwiped interface{ wipe() }
+type wiper interface{ wipe() }
 
 // workspaces spares a guest, where allocating is dear, a new workspace for each command.
 type workspaces[S, In, Out any] struct {
@@ -30,6 +29,7 @@ func (all *workspaces[S, In, Out]) take() *workspace[S, In, Out] {
 func (all *workspaces[S, In, Out]) give(w *workspace[S, In, Out]) {
 	// A state that is kept may point into the workspace.
 	if inGuest && w.kept == nil {
-		all.spare, unwiped = w, w
+		all.spare = w
+		wipeAfterResponse(w)
 	}
 }

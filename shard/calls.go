@@ -34,6 +34,8 @@ type Outcome struct {
 	Reply []byte
 	// Wrote says that the call changed something, and Replayed that it did so earlier.
 	Wrote, Replayed bool
+	// Postponed says that the call was not looked at, and is to be handed in again.
+	Postponed bool
 }
 
 // Resolve finds a message's endpoint and checks its payload. If either fails,

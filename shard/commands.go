@@ -13,7 +13,7 @@ import (
 const minUnsavedBytes = 8 << 10
 
 // execute gives call its outcome, or parks j and returns false. early may be nil.
-func (s *Shard) execute(call *Call, early *guess, j job) bool {
+func (s *Shard) execute(call *Call, early *forecast, j job) bool {
 	if outcome, found := s.Recall(call.Once); found {
 		call.Outcome = outcome
 		return true
@@ -42,7 +42,7 @@ func (s *Shard) execute(call *Call, early *guess, j job) bool {
 }
 
 // prepare decides call, and puts its events into batch.
-func (s *Shard) prepare(call *Call, early *guess, batch *store.Batch, j job) (decision *app.Response, err error) {
+func (s *Shard) prepare(call *Call, early *forecast, batch *store.Batch, j job) (decision *app.Response, err error) {
 	key := keyOf(call.Target)
 	if err := s.awaitTurn(key, j, nil); err != nil {
 		return nil, err
@@ -57,9 +57,7 @@ func (s *Shard) prepare(call *Call, early *guess, batch *store.Batch, j job) (de
 	if err == nil && (decision == nil || decision.Missed) {
 		if stream, err = s.current(key, call.Endpoint.Aggregate, j, nil); err == nil {
 			request := s.request(stream, now)
-			if early.answers(&request, s.store.Clock()) {
-				decision, err, now = early.decision, early.err, request.Time
-			} else {
+			if decision = early.decision(call, &request); decision == nil {
 				decision, err = s.all.decide(call, new(request))
 			}
 		}
@@ -86,17 +84,22 @@ func (s *Shard) mayKeep(stream store.Stream) bool {
 	return stream.Unsaved < min(max(size, minUnsavedBytes), sliceBytes) && size < s.all.config.Limits.StateBytes/4
 }
 
-// decide runs a command's handler. request has the stream's part filled in. It writes nothing.
+// decide is Call.decide, and logs a failure.
 func (all *Shards) decide(call *Call, request *app.Request) (*app.Response, error) {
-	if want, at := call.Expected, request.Version; want != nil && want.Version != at && (want.Version != Any || at == 0) {
-		return nil, app.Errorf(app.VersionMismatch, "%s %q is at version %d", call.Target.Aggregate, call.Target.ID, at)
-	}
-	request.Target, request.Caller, request.Payload = call.Target, call.Cause.Caller, call.Payload
-	decision, err := call.Endpoint.Decide(request)
+	decision, err := call.decide(request)
 	if err != nil {
 		return nil, catalog.Report(all.config.Log, call.Target.Tenant, call.Target.String(), err)
 	}
 	return decision, nil
+}
+
+// decide runs a command's handler. request has the stream's part filled in. It writes nothing.
+func (call *Call) decide(request *app.Request) (*app.Response, error) {
+	if want, at := call.Expected, request.Version; want != nil && want.Version != at && (want.Version != Any || at == 0) {
+		return nil, app.Errorf(app.VersionMismatch, "%s %q is at version %d", call.Target.Aggregate, call.Target.ID, at)
+	}
+	request.Target, request.Caller, request.Payload = call.Target, call.Cause.Caller, call.Payload
+	return call.Endpoint.Decide(request)
 }
 
 func appendEvents(events []app.Event, call *Call, facts []app.Fact, time int64) []app.Event {

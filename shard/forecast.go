@@ -2,7 +2,6 @@ package shard
 
 import (
 	"bytes"
-	"sync"
 	"sync/atomic"
 
 	"github.com/actord/actord/app"
@@ -19,60 +18,58 @@ const (
 	sparedMisses = 16
 )
 
-// forecast lets the goroutine that waits for a long sequence decide its
-// commands, while the actor stores those before them. A handler sees nothing
-// but its request, so the actor can take such a guess whenever it would have
-// asked the same. Otherwise it decides the command again.
+// forecast decides a long sequence's commands on another goroutine, while the
+// actor stores those before them. A handler sees nothing but its request, so
+// the actor can take such a guess whenever it would have asked the same.
+// Otherwise it decides the command again.
 type forecast struct {
-	// guesses are for the sequence's calls from first on, and nil for those that will not run.
-	guesses []*guess
-	first   int
-	// asked carries them to the other goroutine, and is closed after the last.
-	asked chan *guess
-	ended atomic.Bool
-	// lead is the hits less the misses.
-	lead int
+	// Guesses go out through asked, and come back in order through made.
+	asked, made chan *guess
+	ended       atomic.Bool
+
+	// These belong to the actor. The forecast covers the calls before limit, and lead is its hits less its misses.
+	limit, lead int
+	latest      *guess
 }
 
-// guess is a command decided early. It has neither a decision nor an error if it was left out.
+// guess is a command decided early. Its decision is nil unless it succeeded without reading the time.
 type guess struct {
-	forecast *forecast
+	index    int
 	call     *Call
 	request  app.Request
 	decision *app.Response
-	err      error
-	ready    sync.WaitGroup
 }
 
-// foresee begins a forecast, unless one is running. It reaches as far as the
-// states are at hand, since the actor would compete for the guest that keeps one.
+// foresee begins a forecast at the next call, unless one covers that. It reaches as far
+// as the states are at hand, since the actor would compete for the guest that keeps one.
 func (e *execution) foresee(s *Shard, bookmark int64) {
-	calls := e.Calls[e.next:]
-	if len(calls) < minForecastCalls || e.forecast.covers(e.next) {
+	left := len(e.Calls) - e.next
+	if left < minForecastCalls || e.forecast != nil && e.next < e.forecast.limit {
 		return
 	}
-	f := &forecast{first: e.next, asked: make(chan *guess, len(calls))}
-	defer close(f.asked)
+	var f *forecast
 	now, budget := s.Now(), forecastBytes
-	for _, call := range calls {
-		if s.turnIsOver() {
-			return
-		}
+	for i := e.next; i < len(e.Calls) && !s.turnIsOver(); i++ {
+		call := e.Calls[i]
 		if _, repeated := s.Recall(call.Once); repeated || call.Err != nil || e.passed(call, bookmark) {
-			f.guesses = append(f.guesses, nil)
+			if f == nil {
+				return
+			}
+			f.limit = i + 1
 			continue
 		}
 		stream := s.store.Stream(keyOf(call.Target))
 		if budget -= len(stream.Snapshot.State); budget < 0 || !atHand(stream, call) {
 			return
 		}
-		g := &guess{forecast: f, call: call, request: s.request(stream, now)}
-		g.ready.Add(1)
-		f.guesses = append(f.guesses, g)
-		if f.asked <- g; e.forecast != f {
+		if f == nil {
+			f = &forecast{asked: make(chan *guess, left), made: make(chan *guess, left)}
+			defer close(f.asked)
 			e.forecast = f
-			e.forecasts <- f // which has room, since all guesses of the last one were awaited
+			e.guessers.Go(f.decide)
 		}
+		f.asked <- &guess{index: i, call: call, request: s.request(stream, now)}
+		f.limit = i + 1
 	}
 }
 
@@ -82,52 +79,65 @@ func atHand(stream store.Stream, call *Call) bool {
 }
 
 // decide makes the guesses, each on the state that those before it lead to.
-func (f *forecast) decide(all *Shards) {
-	latest, budget := map[store.Key]*guess{}, forecastBytes
+func (f *forecast) decide() {
+	defer close(f.made)
+	changed, budget := map[store.Key]*guess{}, forecastBytes
 	for g := range f.asked {
-		if budget > 0 && !f.ended.Load() {
-			key := keyOf(g.call.Target)
-			if before := latest[key]; before != nil {
-				g.request.Version, g.request.State = before.request.Version+int64(len(before.decision.Facts)), before.decision.State
-			}
-			g.decision, g.err = all.decide(g.call, &g.request)
-			if g.err == nil && len(g.decision.Facts) > 0 {
-				latest[key] = g
-			}
-			budget -= g.weight()
+		if f.ended.Load() {
+			return
 		}
-		g.ready.Done()
+		key := keyOf(g.call.Target)
+		if before := changed[key]; before != nil {
+			g.request.Version, g.request.State = before.request.Version+int64(len(before.decision.Facts)), before.decision.State
+		}
+		decision, err := g.call.decide(&g.request)
+		if err == nil && !decision.ReadTime {
+			if g.decision = decision; len(decision.Facts) > 0 {
+				changed[key] = g
+			}
+			budget -= weigh(decision)
+		}
+		f.made <- g
+		// What follows a guess that cannot be built on would be wasted.
+		if budget < 0 || err != nil && !app.CodeOf(err).Refusal() || err == nil && (decision.ReadTime || decision.Kept.Slot != 0) {
+			return
+		}
 	}
 }
 
-// weight is the memory that a guess holds. One whose state stayed in the guest uses up the forecast.
-func (g *guess) weight() int {
-	if g.err != nil {
-		return len(g.err.Error())
-	}
-	if g.decision.Kept.Slot != 0 {
-		return forecastBytes
-	}
-	size := len(g.decision.State) + len(g.decision.Result)
-	for i := range g.decision.Facts {
-		size += catalog.FactBytes(&g.decision.Facts[i])
+func weigh(decision *app.Response) int {
+	size := len(decision.State) + len(decision.Result)
+	for i := range decision.Facts {
+		size += catalog.FactBytes(&decision.Facts[i])
 	}
 	return size
 }
 
-// covers reports whether the forecast reaches a call. f may be nil.
-func (f *forecast) covers(index int) bool { return f != nil && index < f.first+len(f.guesses) }
+// await receives the guess for a call, and reports whether that took a wait.
+// Each call is awaited in turn, so a wait lasts one command at most. f may be nil.
+func (f *forecast) await(index int) (waited bool) {
+	if f == nil || index >= f.limit || f.latest != nil && f.latest.index >= index {
+		return false
+	}
+	waited = len(f.made) == 0
+	f.latest = <-f.made
+	return waited && f.latest != nil
+}
 
-// await returns the guess for a call, or nil. Awaiting each in turn keeps a wait within one command's time.
-func (f *forecast) await(index int) *guess {
-	if !f.covers(index) {
+// decision returns what was guessed for call, if that stands for request. f may be nil.
+func (f *forecast) decision(call *Call, request *app.Request) *app.Response {
+	if f == nil || f.latest == nil || f.latest.call != call {
 		return nil
 	}
-	g := f.guesses[index-f.first]
-	if g != nil {
-		g.ready.Wait()
+	g := f.latest
+	if g.decision != nil && g.request.Version == request.Version && g.request.MayKeep == request.MayKeep && bytes.Equal(g.request.State, request.State) {
+		f.lead++
+		return g.decision
 	}
-	return g
+	if f.lead--; f.lead < -sparedMisses {
+		f.end()
+	}
+	return nil
 }
 
 // end spares the guesses that are not made yet. f may be nil.
@@ -135,25 +145,4 @@ func (f *forecast) end() {
 	if f != nil {
 		f.ended.Store(true)
 	}
-}
-
-// answers reports whether g stands for request. If the time mattered, it puts
-// the guess's into request, provided that is no earlier than floor. g may be nil.
-func (g *guess) answers(request *app.Request, floor int64) bool {
-	if g == nil || g.decision == nil && g.err == nil {
-		return false
-	}
-	guessed := &g.request
-	hit := guessed.Version == request.Version && guessed.MayKeep == request.MayKeep && bytes.Equal(guessed.State, request.State)
-	if timely := floor <= guessed.Time && guessed.Time <= request.Time; hit && timely {
-		request.Time = guessed.Time
-	} else if g.err != nil || g.decision.ReadTime {
-		hit = false
-	}
-	if f := g.forecast; hit {
-		f.lead++
-	} else if f.lead--; f.lead < -sparedMisses {
-		f.end()
-	}
-	return hit
 }

@@ -3,6 +3,8 @@ package shard_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/rig"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/shard"
 )
@@ -62,14 +65,14 @@ func TestALongSequenceEndsAsItsCommandsWouldOneByOne(t *testing.T) {
 
 func describe(c *shard.Call) string { return fmt.Sprintf("%s %v %v", c.Reply, c.Replayed, c.Err) }
 
-// interrupted runs 200 calls, and has intrude come between two of the first.
+// interrupted runs 200 calls, and has intrude come while the first is decided.
 func interrupted(t *testing.T, each func(*World) *shard.Call, intrude func(*World)) (*World, []*shard.Call) {
 	t.Helper()
 	var w *World
 	var intruder sync.WaitGroup
 	var decided atomic.Int64
 	w = NewWith(t, Watched(t, func(r *app.Request) {
-		if r.Kind == app.Decide && decided.Add(1) == 5 {
+		if r.Target.ID == "a" && decided.Add(1) == 1 {
 			intruder.Go(func() { intrude(w) })
 			time.Sleep(50 * time.Millisecond) // which ends the turn
 		}
@@ -92,21 +95,92 @@ func TestACommandDecidedEarlyIsDecidedAgainIfItsStreamMoved(t *testing.T) {
 	w.Totals(map[string]int64{"a": 1200})
 }
 
-func TestACommandDecidedEarlyReadsTheTimeThatItsEventsGet(t *testing.T) {
-	for _, writes := range []bool{true, false} {
+func TestACommandDecidedEarlyGetsTheTimeOfItsTurn(t *testing.T) {
+	for name, payload := range map[string]string{"stamp": "", "add": N(1)} {
+		var seen int64
 		w, _ := interrupted(t,
-			func(w *World) *shard.Call { return call(w, "a", "stamp", "", nil) },
+			func(w *World) *shard.Call { return call(w, "a", name, payload, nil) },
 			func(w *World) {
-				if w.Clock.Advance(time.Second); writes {
-					execute(w, call(w, "b", "stamp", "", nil))
-				}
+				w.Clock.Advance(time.Hour)
+				seen = w.Status().Position
 			})
-		w.Totals(map[string]int64{"a": 0})
-		events := w.Events()[1:]
-		Equal(t, "the version", w.Add("a", 0).Version, 200)
-		for _, event := range events {
-			Equal(t, "the stamp", string(event.Payload), JSON(fixture.Stamped{At: event.Time}))
+		events := w.Events()
+		Equal(t, "the events", len(events), 201)
+		for _, event := range events[seen:] {
+			Equal(t, "the time", event.Time.Sub(rig.Epoch), time.Hour)
+			if name == "stamp" {
+				Equal(t, "the stamp", string(event.Payload), JSON(fixture.Stamped{At: event.Time}))
+			}
 		}
+	}
+}
+
+func TestARepeatedSequenceIsAnsweredManyCallsToATurn(t *testing.T) {
+	const count = 30_000
+	var turns atomic.Int64
+	w := New(t, func(config *node.Config) { config.Keeper = counting{config.Keeper, &turns} })
+	for range 2 {
+		var calls []*shard.Call
+		for i := range count {
+			calls = append(calls, call(w, "a", "add", N(1), new(fmt.Sprint(i))))
+		}
+		turns.Store(0)
+		execute(w, calls...)
+	}
+	w.Totals(map[string]int64{"a": count})
+	if turns.Load() > count/100 {
+		t.Fatalf("the repeat took %d turns", turns.Load())
+	}
+}
+
+type counting struct {
+	shard.Keeper
+	turns *atomic.Int64
+}
+
+func (c counting) Record(string, *store.Store, []*store.Batch) error {
+	c.turns.Add(1)
+	return nil
+}
+
+func TestOthersGoFirstAfterASlowGuessThatFailedWhichIsNotLogged(t *testing.T) {
+	var w *World
+	var order []string
+	var mu sync.Mutex
+	var neighbour sync.WaitGroup
+	w = NewWith(t, Watched(t, func(r *app.Request) {
+		mu.Lock()
+		order = append(order, r.Target.ID)
+		first := slices.Index(order, "bad") == len(order)-1
+		mu.Unlock()
+		if first {
+			neighbour.Go(func() { w.Add("neighbour", 1) })
+			time.Sleep(200 * time.Millisecond)
+		}
+	}))
+	w.Add("other", 1)
+	calls := []*shard.Call{call(w, "bad", "misbehave", `{"how":"panic"}`, nil)}
+	for range 40 {
+		calls = append(calls, call(w, "a", "add", N(1), nil))
+	}
+	execute(w, calls...)
+	neighbour.Wait()
+	Contains(t, strings.Join(order, " "), "other bad neighbour bad")
+	Equal(t, "the failures in the log", strings.Count(w.Log(), "handler failed"), 1)
+}
+
+func TestASequencePostponesWhatFollowsItsLimitOnReplies(t *testing.T) {
+	w := New(t)
+	for _, n := range []int64{0, 1} { // without the tenant, and with it
+		var calls []*shard.Call
+		for range 50 {
+			calls = append(calls, call(w, "a", "add", N(n), nil))
+		}
+		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
+		for i, each := range calls {
+			Equal(t, fmt.Sprint("call ", i), [2]bool{each.Postponed, each.Reply == nil}, [2]bool{i >= 2, i >= 2})
+		}
+		w.Totals(map[string]int64{"a": 2 * n})
 	}
 }
 

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"sync"
 	"time"
 
 	"github.com/actord/actord/app"
@@ -15,6 +16,8 @@ type Sequence struct {
 	// Bookmark names a mark that commits with the commands and holds the last
 	// Line that ran. Calls up to it are skipped, and count as replayed.
 	Bookmark string
+	// MaxReplyBytes, if set, postpones the rest once the outcomes hold so much.
+	MaxReplyBytes int
 }
 
 // Stop picks the failures that all later calls of a sequence then share, unrun.
@@ -36,18 +39,20 @@ func (q *Sequence) Stops(err error) bool {
 
 // Execute runs a sequence, and returns when each call has its Outcome.
 func (all *Shards) Execute(tenant string, from Origin, sequence Sequence) {
-	e := &execution{Sequence: sequence, creates: from == Writer, forecasts: make(chan *forecast, 1)}
+	e := &execution{Sequence: sequence, creates: from == Writer, done: make(chan struct{})}
 	began := time.Now()
 	if err := all.submit(tenant, from, e); err != nil {
 		e.failRest(err)
 	} else {
-		for f := range e.forecasts {
-			f.decide(all)
-		}
+		<-e.done
+		e.forecast.end()
+		e.guessers.Wait()
 	}
 	took := time.Since(began)
 	for _, call := range e.Calls {
-		all.config.Meter.Command(observe.Code(call.Err), took)
+		if !call.Postponed {
+			all.config.Meter.Command(observe.Code(call.Err), took)
+		}
 	}
 }
 
@@ -59,9 +64,12 @@ type execution struct {
 	settled, next int
 	// queued is set while the job will be run again.
 	queued, waiting bool
-	// forecasts is work for the goroutine that waits, and is closed when the sequence is done.
-	forecasts chan *forecast
-	forecast  *forecast
+	done            chan struct{}
+	// replyBytes counts what the outcomes hold so far.
+	replyBytes int
+
+	forecast *forecast
+	guessers sync.WaitGroup
 }
 
 func (e *execution) failRest(err error) {
@@ -69,6 +77,23 @@ func (e *execution) failRest(err error) {
 		call.Outcome = Outcome{Err: err}
 	}
 	e.next = len(e.Calls)
+}
+
+func (e *execution) count(call *Call) {
+	if e.replyBytes += len(call.Reply); call.Err != nil {
+		failure := app.AsError(call.Err, app.Unavailable)
+		e.replyBytes += len(failure.Message) + len(failure.Stack) + len(failure.FirstReply)
+	}
+}
+
+// more reports whether there is a call to run, after postponing those past the limit on replies.
+func (e *execution) more() bool {
+	if e.MaxReplyBytes > 0 && e.replyBytes >= e.MaxReplyBytes {
+		for ; e.next < len(e.Calls); e.next++ {
+			e.Calls[e.next].Postponed = true
+		}
+	}
+	return e.next < len(e.Calls)
 }
 
 func (e *execution) run(s *Shard) {
@@ -101,24 +126,23 @@ func (e *execution) run(s *Shard) {
 // advance runs calls until the turn or a gate stops it, and returns the new bookmark.
 func (e *execution) advance(s *Shard, bookmark int64) int64 {
 	e.foresee(s, bookmark)
-	for first := e.next; e.next < len(e.Calls); e.next++ {
+	for first := e.next; e.more(); e.next++ {
 		call := e.Calls[e.next]
-		if e.next > first && s.turnIsOver() {
+		if e.next > first && s.turnIsOver() || e.forecast.await(e.next) && s.turnIsOver() {
 			e.queued = true
 			s.mailbox.Post(e)
 			break
 		}
-		early := e.forecast.await(e.next)
 		if e.passed(call, bookmark) {
 			if call.Replayed = true; call.Err == nil && s.store.Mark(failureMark(e.Bookmark, call.Line)) != 0 {
 				call.Err = errFailedEarlier
 			}
 			continue
 		}
-		if e.queued = !s.execute(call, early, e); e.queued {
+		if e.queued = !s.execute(call, e.forecast, e); e.queued {
 			break
 		}
-		if e.Stops(call.Err) {
+		if e.count(call); e.Stops(call.Err) {
 			e.failRest(call.Err)
 			break
 		}
@@ -139,7 +163,7 @@ func (e *execution) passed(call *Call, bookmark int64) bool {
 // rehearse answers calls to a tenant that does not exist for as long as they
 // would write nothing, so that a mistake or a rejection creates no tenant.
 func (e *execution) rehearse(s *Shard) {
-	for ; e.next < len(e.Calls); e.next++ {
+	for ; e.more(); e.next++ {
 		call := e.Calls[e.next]
 		if call.Once.ForGood() {
 			return // even a refusal gets a receipt
@@ -154,6 +178,7 @@ func (e *execution) rehearse(s *Shard) {
 		if call.Err = err; err == nil {
 			call.Reply = reply(0, 0, decision)
 		}
+		e.count(call)
 	}
 	s.mailbox.SleepSoon()
 }
@@ -166,7 +191,6 @@ func (e *execution) committed(err error) {
 	}
 	e.settled, e.waiting = e.next, false
 	if !e.queued {
-		e.forecast.end()
-		close(e.forecasts)
+		close(e.done)
 	}
 }

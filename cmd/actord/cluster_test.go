@@ -36,6 +36,8 @@ type fleet struct {
 	brokers []*broker
 	nodes   []*member
 	binary  string
+	// limits holds more lines for the config.
+	limits string
 }
 
 func newFleet(t *testing.T, brokers ...*broker) *fleet {
@@ -47,7 +49,7 @@ func (f *fleet) flags(name string, w *wire) []string {
 	for _, b := range f.brokers {
 		urls, monitors = append(urls, w.to(f.t, b.address)), append(monitors, "http://"+b.monitor)
 	}
-	config := writeFile(f.t, "actord.toml", "[limits]\nidle_time = \"500ms\"\ncommand_time = \"20s\"\n[nats]\nsnapshot_after = \"1MiB\"\n")
+	config := writeFile(f.t, "actord.toml", "[limits]\nidle_time = \"500ms\"\ncommand_time = \"20s\"\n"+f.limits+"\n[nats]\nsnapshot_after = \"1MiB\"\n")
 	return []string{"--cluster", "--node", name, "--nats", strings.Join(urls, ","), "--nats-monitor", strings.Join(monitors, ","), "--config", config}
 }
 
@@ -98,8 +100,9 @@ func (m *member) lose() {
 
 func TestEverythingWorksThroughAnyNode(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(3)
-	f.nodes[0].deploy("examples/bank")
+	f := newFleet(t, loneBroker(t, syncAlways).start())
+	f.limits = `body = "2KiB"` // so that a batch's replies come in parts
+	f.grow(3).nodes[0].deploy("examples/bank")
 	f.nodes[1].deploy("examples/ledger")
 	token := strings.TrimSpace(f.nodes[2].cli("token", "--subject", "ann", "--tenant", "*"))
 	const tenants = 9
@@ -129,9 +132,10 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 		}
 	}
 	for i, m := range f.nodes {
-		file := writeFile(t, fmt.Sprint(i, ".jsonl"), fmt.Sprintf(`{"aggregate":"wallet","id":"i%d","command":"deposit","payload":{"amount":1}}`+"\nbad\n", i))
-		m.fails("line 2: malformed JSON", "import", "t0", file)
-		Contains(t, m.cli("query", "t0", "total"), fmt.Sprint(102+i))
+		line := fmt.Sprintf(`{"aggregate":"wallet","id":"i%d","command":"deposit","payload":{"amount":1}}`+"\n", i)
+		file := writeFile(t, fmt.Sprint(i, ".jsonl"), strings.Repeat(line, 1000)+"bad\n")
+		m.fails("line 1001: malformed JSON", "import", "t0", file)
+		Contains(t, m.cli("query", "t0", "total"), fmt.Sprint(1101+1000*i))
 		Contains(t, m.cli("events", "t0", "--follow", "--limit", "1"), "Deposited")
 		Contains(t, m.cli("letters", "t0"), "no letters")
 		Contains(t, m.cli("rebuild", "t0"), "balances")

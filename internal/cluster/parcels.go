@@ -16,15 +16,16 @@ import (
 
 // shipment is a reactions.Parcel between nodes.
 type shipment struct {
-	Tenant   string
-	Revision int64
-	From     shard.Origin
-	StopsAt  shard.Stop
-	Bookmark string
-	Timer    *app.Timer
-	Import   *shard.Import
-	Errand   reactions.Errand
-	Calls    []shippedCall
+	Tenant        string
+	Revision      int64
+	From          shard.Origin
+	StopsAt       shard.Stop
+	Bookmark      string
+	MaxReplyBytes int
+	Timer         *app.Timer
+	Import        *shard.Import
+	Errand        reactions.Errand
+	Calls         []shippedCall
 }
 
 type shippedCall struct {
@@ -44,10 +45,10 @@ type receipt struct {
 }
 
 type shippedOutcome struct {
-	_               struct{} `cbor:",toarray"`
-	Failure         *app.Error
-	Reply           []byte
-	Wrote, Replayed bool
+	_                          struct{} `cbor:",toarray"`
+	Failure                    *app.Error
+	Reply                      []byte
+	Wrote, Replayed, Postponed bool
 }
 
 // Route implements reactions.Router. Calls whose tenant moves under them are
@@ -60,7 +61,7 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 			call.Once = &shard.Once{Window: app.MinOnceWindow}
 			_, _ = rand.Read(call.Once.ID[:])
 			call.Once.Digest, whole.Unkeyed = shard.Digest(call.Payload), true
-			defer func() { call.Replayed = false }()
+			defer func() { call.Once, call.Replayed = nil, false }()
 		}
 	}
 	rest := *whole
@@ -93,7 +94,7 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 }
 
 func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reactions.Parcel) error {
-	out := shipment{p.Tenant, p.Catalog.Revision, p.From, p.StopsAt, p.Bookmark, p.Timer, p.Import, p.Errand, nil}
+	out := shipment{p.Tenant, p.Catalog.Revision, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil}
 	for _, call := range p.Calls {
 		out.Calls = append(out.Calls, shippedCall{
 			Target: call.Target, Payload: call.Payload, Cause: call.Cause, Once: call.Once, Expected: call.Expected, Line: call.Line, Failure: portable(call.Err),
@@ -104,7 +105,7 @@ func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reaction
 		return cmp.Or(err, error(errUnanswered))
 	}
 	for i, o := range in.Outcomes {
-		p.Calls[i].Outcome = shard.Outcome{Err: restored(o.Failure), Reply: o.Reply, Wrote: o.Wrote, Replayed: o.Replayed}
+		p.Calls[i].Outcome = shard.Outcome{Err: restored(o.Failure), Reply: o.Reply, Wrote: o.Wrote, Replayed: o.Replayed, Postponed: o.Postponed}
 	}
 	p.CallWrote = in.CallWrote
 	return nil
@@ -119,7 +120,7 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 		return out, err
 	}
 	p := &reactions.Parcel{
-		Tenant: in.Tenant, From: in.From, Sequence: shard.Sequence{StopsAt: in.StopsAt, Bookmark: in.Bookmark},
+		Tenant: in.Tenant, From: in.From, Sequence: shard.Sequence{StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes},
 		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: c.node.Catalog(),
 	}
 	for _, each := range in.Calls {
@@ -133,7 +134,9 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 	}
 	c.node.Receive(ctx, p)
 	for _, call := range p.Calls {
-		out.Outcomes = append(out.Outcomes, shippedOutcome{Failure: portable(call.Err), Reply: call.Reply, Wrote: call.Wrote, Replayed: call.Replayed})
+		out.Outcomes = append(out.Outcomes, shippedOutcome{
+			Failure: portable(call.Err), Reply: call.Reply, Wrote: call.Wrote, Replayed: call.Replayed, Postponed: call.Postponed,
+		})
 	}
 	out.CallWrote = p.CallWrote
 	return out, nil

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// A batch reads ahead by so many lines, and so many times the body limit.
+	// A batch reads ahead by so many lines, and so many times the body limit. That much of replies is made at once, too.
 	linesAhead  = 4096
 	bodiesAhead = 4
 	// replyBacklogBytes lets a client send a long batch whole before it reads any reply.
@@ -50,7 +50,8 @@ func (g *Gateway) batch(r *request) error {
 	}
 	b := &batch{
 		request: r, gateway: g, control: http.NewResponseController(r.w),
-		lines: make(chan line, linesAhead), ahead: semaphore.NewWeighted(int64(bodiesAhead * limit)),
+		sequence: shard.Sequence{MaxReplyBytes: bodiesAhead * limit},
+		lines:    make(chan line, linesAhead), ahead: semaphore.NewWeighted(int64(bodiesAhead * limit)),
 		replies: make(chan []byte, 4*linesAhead), backlog: semaphore.NewWeighted(replyBacklogBytes),
 	}
 	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import")), Start: p.Get("start")}
@@ -62,7 +63,7 @@ func (g *Gateway) batch(r *request) error {
 			return err
 		}
 		// The bookmark must not pass a line whose outcome is unknown.
-		b.sequence = shard.Sequence{Bookmark: file.Bookmark(), StopsAt: shard.AtEnvironmental}
+		b.sequence.Bookmark, b.sequence.StopsAt = file.Bookmark(), shard.AtEnvironmental
 	}
 	if file.Ended = b.stream() && p.Has("import") && !b.flawed; file.Ended {
 		_ = b.note(file) // at worst the name stays taken
@@ -123,31 +124,39 @@ func (b *batch) readLines(ctx context.Context) error {
 func (b *batch) runLines(ctx context.Context) bool {
 	var lines []line
 	for first := range b.lines {
-		lines, b.sequence.Calls = append(lines[:0], first), b.sequence.Calls[:0]
+		lines = append(lines[:0], first)
 		for range len(b.lines) {
 			lines = append(lines, <-b.lines)
 		}
-		for _, each := range lines {
-			b.sequence.Calls = append(b.sequence.Calls, each.Call)
-		}
-		parcel := b.parcel(b.gateway.node.Catalog())
-		parcel.Sequence = b.sequence
-		b.gateway.node.Deliver(ctx, parcel)
-
-		out, payloadBytes, stopped := make([]byte, 0, 128*len(lines)), 0, false
-		for _, each := range lines {
-			out, payloadBytes = appendOutcome(out, each), payloadBytes+len(each.Payload)
-			b.flawed = b.flawed || each.Err != nil
-			if stopped = b.sequence.Stops(each.Err); stopped {
-				break
+		for rest := lines; len(rest) > 0; {
+			var ok bool
+			if rest, ok = b.runSome(ctx, rest); !ok {
+				return false
 			}
-		}
-		b.ahead.Release(int64(payloadBytes))
-		if !b.send(ctx, out) || stopped {
-			return false
 		}
 	}
 	return true
+}
+
+// runSome runs and answers the first of lines. It returns the others, and whether to go on.
+func (b *batch) runSome(ctx context.Context, lines []line) (rest []line, ok bool) {
+	b.sequence.Calls = b.sequence.Calls[:0]
+	for _, each := range lines {
+		each.Postponed = false
+		b.sequence.Calls = append(b.sequence.Calls, each.Call)
+	}
+	parcel := b.parcel(b.gateway.node.Catalog())
+	parcel.Sequence = b.sequence
+	b.gateway.node.Deliver(ctx, parcel)
+	out, payloadBytes, stopped := make([]byte, 0, 128*len(lines)), 0, false
+	for ; len(lines) > 0 && !lines[0].Postponed && !stopped; lines = lines[1:] {
+		each := lines[0]
+		out, payloadBytes = appendOutcome(out, each), payloadBytes+len(each.Payload)
+		b.flawed, stopped = b.flawed || each.Err != nil, b.sequence.Stops(each.Err)
+		*each.Call = shard.Call{} // which frees its reply
+	}
+	b.ahead.Release(int64(payloadBytes))
+	return lines, b.send(ctx, out) && !stopped
 }
 
 func backlogWeight(out []byte) int64 { return int64(min(cap(out), replyBacklogBytes)) }

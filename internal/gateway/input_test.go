@@ -89,6 +89,20 @@ func TestEachLineOfABatchIsACommandOfItsOwnHoweverTheFileWasSaved(t *testing.T) 
 	}
 }
 
+func TestABatchWhoseRepliesAreMadeInPartsRunsEachLineOnce(t *testing.T) {
+	w := New(t, Limits(func(l *app.Limits) { l.BodyBytes = 300 }))
+	text := strings.Repeat(line(1)+"\n{\n"+line(-1000)+"\n", 300)
+	var want []string
+	for i := range 300 {
+		want = append(want, fmt.Sprint(3*i+1, ":200", i+1), fmt.Sprint(3*i+2, ":400"), fmt.Sprint(3*i+3, ":409"))
+	}
+	for tenant, file := range map[string]client.Import{"batch": {}, "import": {Content: "hash", File: "f.jsonl"}} {
+		outcomes, err := batch(w.In(tenant), strings.NewReader(text), file)
+		w.Check(err)
+		Equal(t, "the outcomes", outcomes, want)
+	}
+}
+
 func TestABatchIsAnsweredWhileItIsStillBeingSent(t *testing.T) {
 	w := New(t)
 	server := httptest.NewServer(w)
