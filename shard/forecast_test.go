@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/clock"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/internal/node"
@@ -115,32 +116,33 @@ func TestACommandDecidedEarlyGetsTheTimeOfItsTurn(t *testing.T) {
 	}
 }
 
-func TestARepeatedSequenceIsAnsweredManyCallsToATurn(t *testing.T) {
-	const count = 30_000
-	var turns atomic.Int64
-	w := New(t, func(config *node.Config) { config.Keeper = counting{config.Keeper, &turns} })
+func TestARepeatedSequenceLooksUpEachKeyAboutOnce(t *testing.T) {
+	const count = 1000
+	var lookups atomic.Int64
+	w := New(t, func(config *node.Config) { config.Clock = counting{config.Clock, &lookups} })
 	for range 2 {
 		var calls []*shard.Call
 		for i := range count {
 			calls = append(calls, call(w, "a", "add", N(1), new(fmt.Sprint(i))))
 		}
-		turns.Store(0)
+		lookups.Store(0)
 		execute(w, calls...)
 	}
-	w.Totals(map[string]int64{"a": count})
-	if turns.Load() > count/100 {
-		t.Fatalf("the repeat took %d turns", turns.Load())
+	if n := lookups.Load(); n < count || n > count*3/2 {
+		t.Fatalf("the repeat took %d lookups", n)
 	}
+	w.Totals(map[string]int64{"a": count})
 }
 
+// counting counts the readings of the steady clock, of which a key's lookup takes one.
 type counting struct {
-	shard.Keeper
-	turns *atomic.Int64
+	clock.Clock
+	readings *atomic.Int64
 }
 
-func (c counting) Record(string, *store.Store, []*store.Batch) error {
-	c.turns.Add(1)
-	return nil
+func (c counting) Steady() int64 {
+	c.readings.Add(1)
+	return c.Clock.Steady()
 }
 
 func TestOthersGoFirstAfterASlowGuessThatFailedWhichIsNotLogged(t *testing.T) {
