@@ -93,7 +93,7 @@ func (f *serverFlags) serve(t *terminal, config server.Config, ready func(s *ser
 
 // tuneRuntime yields to the runtime's own variables.
 func tuneRuntime() {
-	// A goroutine in a sync keeps its scheduler slot for a while, so many
+	// A goroutine in a system call keeps its scheduler slot for a while, so many
 	// tenants need more slots than there are cores.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(4 * runtime.GOMAXPROCS(0))
