@@ -43,10 +43,14 @@ func TestATenantIsWokenOnceStorageIsBack(t *testing.T) {
 		_ = w.Node.Quiesce(ctx)
 		cancel()
 		storage.Mend()
+		_ = w.Node.Quiesce(t.Context()) // which may still meet a turn that failed before
 
 		w.Advance(time.Hour)
-		Equal(t, id+": the awake tenants", w.Node.Shards.Awake(), []string{w.Tenant})
+		// Reading wakes the tenant too, but a timer that waited for that gets the present time.
+		w.Clock.Advance(time.Second)
 		w.Totals(map[string]int64{id: 1})
+		events := w.Events()
+		Equal(t, id+": the timer ran unasked", events[len(events)-1].Time.UnixMicro() < w.Clock.Now(), true)
 	}
 }
 
