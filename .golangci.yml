@@ -229,6 +229,10 @@ linters:
           deny: *others
           allow:
             - github.com/actord/actord/app
+        released:
+          files: ["${base-path}/internal/released/*.go", "!$test"]
+          list-mode: lax
+          deny: *others
         rig:
           files: ["${base-path}/internal/rig/*.go", "!$test"]
           list-mode: lax
