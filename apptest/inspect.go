@@ -99,7 +99,7 @@ func Shown[T any](a *App, feed sdk.FeedRef) (shown []T) {
 	a.rig.Check(err)
 	for _, e := range a.Events() {
 		text, _, err := deployed.Show(declared, a.tenant, a.caller, app.Event{
-			Fact: app.Fact{Type: e.Type, SchemaVersion: e.SchemaVersion, Payload: e.Payload}, Cause: app.Cause{CorrelationID: e.CorrelationID},
+			Type: e.Type, SchemaVersion: e.SchemaVersion, Payload: e.Payload, CorrelationID: e.CorrelationID,
 			ID: e.ID, Position: e.Position, Aggregate: e.Aggregate, AggregateID: e.AggregateID, Version: e.Version, Time: e.Time.UnixMicro(),
 		})
 		if a.rig.Check(err); text != nil {

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	workerdVersion = "1.20261117.1"
-	restateVersion = "1.7.12"
+	workerdVersion = "1.20270101.1"
+	restateVersion = "1.8.1"
 )
 
 // npmPackage is a peer's program for this platform, as its makers publish it.

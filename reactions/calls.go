@@ -1,12 +1,11 @@
 package reactions
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -36,7 +35,7 @@ func (a *attempt) reach() Reach {
 // resolve finds the target of a call or a send, as far as it may be reached.
 func (a *attempt) resolve(m app.Message, reach Reach) *shard.Call {
 	if err := app.CheckTenant(m.Target.Tenant); err != nil {
-		return &shard.Call{Target: m.Target, Outcome: shard.Outcome{Err: err}}
+		return &shard.Call{Target: m.Target, Err: err}
 	}
 	if m.Target.Tenant == a.tenant || reach.Includes(m.Target.Tenant) {
 		return shard.Resolve(a.catalog, m, catalog.ForHandlers)
@@ -110,8 +109,8 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 
 func (a *attempt) parcel(reach Reach, calls ...*shard.Call) *Parcel {
 	return &Parcel{
-		Tenant: calls[0].Target.Tenant, From: shard.Engine, Sequence: shard.Sequence{Calls: calls, StopsAt: shard.AtTransient},
-		Errand: Errand{Reach: reach}, Catalog: a.catalog,
+		Tenant: calls[0].Target.Tenant, From: shard.Engine, Calls: calls, StopsAt: shard.AtTransient,
+		Reach: reach, Catalog: a.catalog,
 	}
 }
 

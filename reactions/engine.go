@@ -18,8 +18,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -164,7 +163,7 @@ func (e *Engine) Settle(ctx context.Context, tenant string) error {
 
 // newID returns a unique id. Later ones sort after earlier ones, which keeps
 // their index appending.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
+func newID() string { return uuid.NewV7().String() }
 
 func hexID(id store.ID) string { return hex.EncodeToString(id[:]) }
 

@@ -72,7 +72,7 @@ func newStep(instance *store.Instance, cause app.Cause) (*step, error) {
 func (st *step) record(eventType string, payload lifecycle) {
 	payload.Run = st.progress.Run
 	st.events = append(st.events, app.Event{
-		Fact:  app.Fact{Type: eventType, SchemaVersion: 1, Payload: encode(&payload)},
+		Type: eventType, SchemaVersion: 1, Payload: encode(&payload),
 		Cause: st.cause, Aggregate: st.instance.Process, AggregateID: st.instance.ID,
 	})
 }

@@ -1,11 +1,10 @@
 package reactions
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"

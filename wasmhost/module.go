@@ -2,10 +2,10 @@ package wasmhost
 
 import (
 	"context"
+	"encoding/json/v2"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tetratelabs/wazero"
 
 	"github.com/actord/actord/app"

@@ -17,7 +17,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -116,7 +115,7 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 		entry := f.but(f.owner(f.nodes[0], tenant))[0]
 		backend := client.New(entry.URL, token)
 		_, err := backend.Run(t.Context(), client.Request{
-			Target: app.Target{Tenant: tenant, Name: "collect"}, Payload: fmt.Appendf(nil, `{"tenant":%q,"from":"a","to":"b","amount":7}`, next),
+			Tenant: tenant, Name: "collect", Payload: fmt.Appendf(nil, `{"tenant":%q,"from":"a","to":"b","amount":7}`, next),
 		})
 		check(t, err)
 		entry.cli("run", tenant, "wallet/a", "transfer", fmt.Sprintf(`{"tenant":%q,"to":"c","amount":3}`, next))

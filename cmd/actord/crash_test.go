@@ -25,7 +25,7 @@ import (
 )
 
 func wallet(tenant, id, command, payload string) client.Request {
-	return client.Request{Target: app.Target{Tenant: tenant, Aggregate: "wallet", ID: id, Name: command}, Payload: []byte(payload)}
+	return client.Request{Tenant: tenant, Aggregate: "wallet", ID: id, Name: command, Payload: []byte(payload)}
 }
 
 func (d *daemon) must(r client.Request) client.Reply {
@@ -142,7 +142,7 @@ func TestCollectKilledAfterItsCallAppliesOnceOnEachSide(t *testing.T) {
 	d.must(wallet("shop", "w0", "deposit", `{"amount":1}`))
 	collect := func(from, to string, amount int) client.Request {
 		payload := fmt.Sprintf(`{"tenant":"payer","from":%q,"to":%q,"amount":%d}`, from, to, amount)
-		return client.Request{Target: app.Target{Tenant: "shop", Name: "collect"}, Payload: []byte(payload), Key: "k"}
+		return client.Request{Tenant: "shop", Name: "collect", Payload: []byte(payload), Key: "k"}
 	}
 	// Another program's lock on a file holds its tenant's next commit. The payer's holds
 	// collect in its call, after which the shop's holds it before its own commit.

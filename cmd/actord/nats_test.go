@@ -151,7 +151,7 @@ func (w *wire) carry(from, to net.Conn, outgoing bool) {
 }
 
 func deposit(tenant, wallet string, amount int64) client.Request {
-	return client.Request{Target: app.Target{Tenant: tenant, Aggregate: "wallet", ID: wallet, Name: "deposit"}, Payload: fmt.Appendf(nil, `{"amount":%d}`, amount)}
+	return client.Request{Tenant: tenant, Aggregate: "wallet", ID: wallet, Name: "deposit", Payload: fmt.Appendf(nil, `{"amount":%d}`, amount)}
 }
 
 func (d *daemon) run(r client.Request) client.Reply {

@@ -72,7 +72,7 @@ func TestLargeDepositClosesWallet(t *testing.T) {
 	} {
 		id := fmt.Sprint("wallet-", c.amount)
 		_, err := r.Client.Run(t.Context(), client.Request{
-			Target:  app.Target{Tenant: "demo", Aggregate: "wallet", ID: id, Name: "deposit"},
+			Tenant: "demo", Aggregate: "wallet", ID: id, Name: "deposit",
 			Payload: fmt.Appendf(nil, `{"amount": %d}`, c.amount),
 		})
 		r.Check(err)

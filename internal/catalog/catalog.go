@@ -7,13 +7,12 @@ package catalog
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 )

@@ -1,10 +1,9 @@
 package catalog_test
 
 import (
+	"encoding/json/v2"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -30,9 +29,9 @@ const base = `{"name":"base","aggregates":[{"name":"a","commands":[{"name":"c"}]
 
 var badManifests = map[string]string{
 	`"name":"m","read_models":[{"name":"r","tables":"","on":[{"aggregate":"a","event":"E"}],"queries":[{"name":"q","once":{}}]}]`: "cannot declare once",
-	`"name":"../x"`:                          "must match",
-	`"name":"m","aggregates":[{"name":"a"}]`: "clashes with the aggregate of that name in module base",
-	`"name":"m","aggregates":[null]`:         "null",
+	`"name":"../x"`:                                                                                             "must match",
+	`"name":"m","aggregates":[{"name":"a"}]`:                                                                    "clashes with the aggregate of that name in module base",
+	`"name":"m","aggregates":[null]`:                                                                            "null",
 	`"name":"m","operations":[{"name":"o","once":{"window_ms":599999}}]`:                                        "the minimum is 10m",
 	`"name":"m","operations":[{"name":"o","access":"everyone"}]`:                                                "unknown access",
 	`"name":"m","operations":[{"name":"o","payload":{"$ref":"#x"}}]`:                                            "no enclosing",

@@ -1,11 +1,10 @@
 package catalog_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"

@@ -1,10 +1,9 @@
 package catalog
 
 import (
+	"encoding/json/jsontext"
 	"log/slog"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 )

@@ -1,22 +1,19 @@
 package catalog
 
 import (
-	"reflect"
-
-	"github.com/go-json-experiment/json"
-
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 )

@@ -3,11 +3,11 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"

@@ -119,7 +119,7 @@ func (in *Ingest) apply(ctx context.Context, messages []jetstream.Msg) {
 func (in *Ingest) applyInOrder(ctx context.Context, tenant string, messages []jetstream.Msg) {
 	// Each failure in a row is of the first message.
 	for failures := 0; len(messages) > 0; {
-		parcel := &reactions.Parcel{Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), Sequence: shard.Sequence{StopsAt: shard.AtTransient}}
+		parcel := &reactions.Parcel{Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient}
 		refusal := in.admit(tenant)
 		for _, message := range messages {
 			parcel.Calls = append(parcel.Calls, in.call(parcel.Catalog, tenant, message, refusal))
@@ -168,7 +168,7 @@ func (in *Ingest) call(deployed *catalog.Catalog, tenant string, message jetstre
 	line, key, err := node.ParseLine(tenant, bytes.TrimPrefix(message.Data(), []byte("\uFEFF")))
 	place, errPlace := message.Metadata()
 	if err = cmp.Or(refusal, err, errPlace); err != nil {
-		return &shard.Call{Outcome: shard.Outcome{Err: app.AsError(err, app.Invalid)}}
+		return &shard.Call{Err: app.AsError(err, app.Invalid)}
 	}
 	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(message.Headers().Get("traceparent"))}
 	if key == nil {

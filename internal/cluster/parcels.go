@@ -120,11 +120,11 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 		return out, err
 	}
 	p := &reactions.Parcel{
-		Tenant: in.Tenant, From: in.From, Sequence: shard.Sequence{StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes},
+		Tenant: in.Tenant, From: in.From, StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes,
 		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: c.node.Catalog(),
 	}
 	for _, each := range in.Calls {
-		call := &shard.Call{Target: each.Target, Outcome: shard.Outcome{Err: restored(each.Failure)}}
+		call := &shard.Call{Target: each.Target, Err: restored(each.Failure)}
 		if call.Err == nil && in.Import == nil {
 			// The sender has checked who may make it.
 			call = shard.Resolve(p.Catalog, app.Message{Target: each.Target, Payload: each.Payload}, catalog.ForHandlers)

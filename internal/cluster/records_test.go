@@ -1,11 +1,11 @@
 package cluster
 
 import (
+	"encoding/json/v2"
 	"path/filepath"
 	"reflect"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/s2"
 
 	"github.com/actord/actord/app"
@@ -32,7 +32,7 @@ func FuzzRecordHeader(f *testing.F) {
 func sampleTurn() []*store.Batch {
 	work := store.Work{Kind: "policy", Handler: "p", Lane: "l", Position: 1, Detail: []byte("{}")}
 	return []*store.Batch{{
-		Events: []app.Event{{Position: 1, Version: 1, ID: "e", Aggregate: "cell", AggregateID: "a", Fact: app.Fact{Type: "Added", Payload: []byte("{}")}}},
+		Events: []app.Event{{Position: 1, Version: 1, ID: "e", Aggregate: "cell", AggregateID: "a", Type: "Added", Payload: []byte("{}")}},
 		Once:   []store.Record{{}}, Receipts: []store.Record{{}},
 		Tasks: []*store.Task{{Work: work, Queue: "q"}, {Work: work, Queue: "q", Name: "n"}},
 	}, {

@@ -3,12 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/btree"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"

@@ -149,7 +149,7 @@ func JSON[T any](value T) string {
 
 // Request addresses a cell or, if id is empty, an operation.
 func (w *World) Request(id, name, payload string) client.Request {
-	r := client.Request{Target: app.Target{Tenant: w.Tenant, ID: id, Name: name}, Payload: []byte(payload), Key: w.key}
+	r := client.Request{Tenant: w.Tenant, ID: id, Name: name, Payload: []byte(payload), Key: w.key}
 	if id != "" {
 		r.Aggregate = "cell"
 	}

@@ -2,10 +2,9 @@ package gateway
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"

@@ -2,14 +2,14 @@ package gateway_test
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"

@@ -75,7 +75,7 @@ func (l *lineReader) read() error {
 	}
 }
 
-func failedCall(err error) *shard.Call { return &shard.Call{Outcome: shard.Outcome{Err: err}} }
+func failedCall(err error) *shard.Call { return &shard.Call{Err: err} }
 
 func (l *lineReader) parse(deployed *catalog.Catalog, text []byte) *shard.Call {
 	message, key, err := node.ParseLine(l.tenant, text)

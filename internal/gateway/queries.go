@@ -2,11 +2,10 @@ package gateway
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"net/http"
 	"net/url"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"

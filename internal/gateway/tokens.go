@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	stdjson "encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/actord/actord/app"
@@ -125,11 +124,10 @@ func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {
 		return client.Token{}, app.Errorf(app.Invalid, `ttl: %.40q is not a duration of at least "1s", such as "720h" (hours are the largest unit)`, request.TTL)
 	}
 	now := t.now()
-	c := claims{Role: role, Tenants: request.Tenants, Claims: request.Claims, RegisteredClaims: jwt.RegisteredClaims{
+	c := claims{Role: role, Tenants: request.Tenants, Claims: request.Claims,
 		Issuer: issuer, Subject: request.Subject, IssuedAt: jwt.NewNumericDate(now),
 		// A token counts in whole seconds. Rounding up gives it all its time.
-		ExpiresAt: jwt.NewNumericDate(now.Add(ttl).Add(time.Second - 1)),
-	}}
+		ExpiresAt: jwt.NewNumericDate(now.Add(ttl).Add(time.Second - 1))}
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(t.key)
 	return client.Token{Token: token, Expires: c.ExpiresAt.UTC()}, err
 }

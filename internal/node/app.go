@@ -3,9 +3,8 @@ package node
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"

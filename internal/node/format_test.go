@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -23,7 +22,7 @@ func formatWorld(t *testing.T) *World {
 }
 
 func wallet(command, payload string) client.Request {
-	return client.Request{Target: app.Target{Tenant: "acme", Aggregate: "wallet", ID: "alice", Name: command}, Payload: []byte(payload)}
+	return client.Request{Tenant: "acme", Aggregate: "wallet", ID: "alice", Name: command, Payload: []byte(payload)}
 }
 
 // undump makes a file of a dump in which no table is empty.

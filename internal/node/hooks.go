@@ -73,7 +73,7 @@ func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace
 	call := keyed(shard.Resolve(deployed, r.effect.Message, catalog.ForHandlers), cause, &r.effect.Key)
 	if call.Err = cmp.Or(app.CheckTenant(call.Target.Tenant), call.Err); call.Err == nil {
 		n.Deliver(context.Background(), &reactions.Parcel{
-			Tenant: call.Target.Tenant, From: shard.Reader, Sequence: shard.Sequence{Calls: []*shard.Call{call}}, Catalog: deployed,
+			Tenant: call.Target.Tenant, From: shard.Reader, Calls: []*shard.Call{call}, Catalog: deployed,
 		})
 	}
 	return call, nil

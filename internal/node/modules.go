@@ -5,10 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"

@@ -1,10 +1,9 @@
 package node
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"regexp"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"

@@ -1,10 +1,9 @@
 package node
 
 import (
+	"encoding/json/v2"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"

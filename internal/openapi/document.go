@@ -1,6 +1,6 @@
 package openapi
 
-import "github.com/go-json-experiment/json"
+import "encoding/json/v2"
 
 // Document is the part of OpenAPI 3.0 that the API needs.
 type Document struct {

@@ -60,7 +60,7 @@ type planner struct {
 }
 
 func newPlan(seed uint64, crashes int) *plan {
-	p := &planner{author: author{Rand: rand.New(rand.NewPCG(seed, 1))}}
+	p := &planner{Rand: rand.New(rand.NewPCG(seed, 1))}
 	made := &plan{idleTime: pick(p.Rand, time.Millisecond, 3*time.Millisecond, time.Minute), openShards: pick(p.Rand, 0, 0, 2)}
 	for _, tenant := range tenants {
 		made.steps = append(made.steps, submit{p.closing(tenant)})
