@@ -2,37 +2,37 @@ package app
 
 // Fact is an event as a command emits it and as a fold reads it.
 type Fact struct {
-	Type          string
-	SchemaVersion int64
-	Payload       []byte
+	Type          string `cbor:"Type"`
+	SchemaVersion int64  `cbor:"SchemaVersion"`
+	Payload       []byte `cbor:"Payload"`
 }
 
-// Event is a stored fact.
+// Event is a stored fact. The cbor tags of its parts name them in a cluster's log.
 type Event struct {
 	Fact
 	Cause
-	ID          string
-	Position    int64
-	Aggregate   string
-	AggregateID string
-	Version     int64
-	Time        int64
+	ID          string `cbor:"ID"`
+	Position    int64  `cbor:"Position"`
+	Aggregate   string `cbor:"Aggregate"`
+	AggregateID string `cbor:"AggregateID"`
+	Version     int64  `cbor:"Version"`
+	Time        int64  `cbor:"Time"`
 	// Lineage, if set, stands for ID in the keys of the event's reactions. Work that
 	// runs again after a restore gives its events new ids, but the same lineages.
 	// Guests do not get it.
-	Lineage string
+	Lineage string `cbor:"Lineage"`
 }
 
 // Cause says on whose behalf, and in which chain, something happens.
 type Cause struct {
-	Caller Caller `json:"caller,omitzero"`
+	Caller Caller `json:"caller,omitzero" cbor:"caller,omitzero"`
 	// CorrelationID is shared by a whole chain. Empty starts a new chain.
-	CorrelationID string `json:"correlation_id,omitzero"`
+	CorrelationID string `json:"correlation_id,omitzero" cbor:"correlation_id,omitzero"`
 	// CausationID names the direct trigger. It is empty for a client's request.
-	CausationID string `json:"causation_id,omitzero"`
-	Depth       int64  `json:"depth,omitzero"`
+	CausationID string `json:"causation_id,omitzero" cbor:"causation_id,omitzero"`
+	Depth       int64  `json:"depth,omitzero" cbor:"depth,omitzero"`
 	// Trace is a W3C traceparent, or empty.
-	Trace string `json:"trace,omitzero"`
+	Trace string `json:"trace,omitzero" cbor:"trace,omitzero"`
 }
 
 // Role is the kind of a caller, and the least kind that a handler admits.
@@ -50,13 +50,13 @@ const (
 
 // Caller is who asked for a command or an operation.
 type Caller struct {
-	Role Role `json:"role"`
+	Role Role `json:"role" cbor:"role"`
 	// Subject is a token's subject, or the calling handler's name.
-	Subject string `json:"subject,omitzero"`
+	Subject string `json:"subject,omitzero" cbor:"subject,omitzero"`
 	// Tenant is set when the caller is a handler of another tenant.
-	Tenant string `json:"tenant,omitzero"`
+	Tenant string `json:"tenant,omitzero" cbor:"tenant,omitzero"`
 	// Claims is a JSON object of what the token says of its holder. Events do not keep it.
-	Claims string `json:"claims,omitzero"`
+	Claims string `json:"claims,omitzero" cbor:"claims,omitzero"`
 }
 
 // Untrusted reports whether the caller is an end user, signed in or not.

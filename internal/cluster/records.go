@@ -5,12 +5,14 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -117,8 +119,15 @@ func (c *Cluster) read(tenant string, from uint64) (r record, err error) {
 	return r, nil
 }
 
+var errLaterRelease = errors.New("it has a field that this release does not know; upgrade actord")
+
 func parseRecord(header string) (r record, err error) {
-	if err = json.Unmarshal([]byte(header), &r); err == nil && r.Format != logFormat {
+	// The next record is made from this one, so a member that is skipped would be lost for good.
+	err = json.Unmarshal([]byte(header), &r, json.RejectUnknownMembers(true))
+	if errors.Is(err, json.ErrUnknownName) {
+		return r, fmt.Errorf("%w: %w", errLaterRelease, err)
+	}
+	if err == nil && r.Format != logFormat {
 		err = fmt.Errorf("it has format %d, and this release reads %d; upgrade actord", r.Format, logFormat)
 	}
 	return r, err
@@ -166,6 +175,13 @@ func (c *Cluster) confirm(tenant string, sequence uint64) error {
 // maxTurnBytes bounds what a record can make a node allocate.
 const maxTurnBytes = 1 << 30
 
+// turnDecoding refuses a field that it does not know. To skip one would apply a
+// part of a turn, and the next snapshot would make that loss permanent.
+var turnDecoding, _ = cbor.DecOptions{
+	ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: math.MaxInt32,
+	FieldNameMatching: cbor.FieldNameMatchingCaseSensitive, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
+}.DecMode()
+
 func encodeBatches(batches []*store.Batch) ([]byte, error) {
 	plain, err := encoding.Marshal(batches)
 	return s2.Encode(nil, plain), err
@@ -177,7 +193,10 @@ func decodeBatches(body []byte) (batches []*store.Batch, err error) {
 	}
 	plain, err := s2.Decode(nil, body)
 	if err == nil {
-		err = decoding.Unmarshal(plain, &batches)
+		err = turnDecoding.Unmarshal(plain, &batches)
+	}
+	if _, unknown := errors.AsType[*cbor.UnknownFieldError](err); unknown {
+		return nil, errLaterRelease
 	}
 	if err == nil && slices.ContainsFunc(batches, hasHole) {
 		return nil, errors.New("a write in the turn is null")

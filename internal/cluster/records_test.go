@@ -3,10 +3,10 @@ package cluster
 import (
 	"encoding/json/v2"
 	"path/filepath"
-	"reflect"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/store"
@@ -22,9 +22,10 @@ func FuzzRecordHeader(f *testing.F) {
 			return
 		}
 		written, _ := json.Marshal(first)
-		if second, err := parseRecord(string(written)); err != nil || first.Format != logFormat || !reflect.DeepEqual(first, second) {
-			t.Fatalf("%+v came back as %+v: %v", first, second, err)
-		}
+		second, err := parseRecord(string(written))
+		require.NoError(t, err)
+		require.Equal(t, logFormat, first.Format)
+		require.Equal(t, first, second)
 	})
 }
 
@@ -57,9 +58,9 @@ func FuzzCompressedTurn(f *testing.F) {
 			return
 		}
 		written, _ := encodeBatches(batches)
-		if again, err := decodeBatches(written); err != nil || !reflect.DeepEqual(again, batches) {
-			t.Fatalf("%+v came back as %+v: %v", batches, again, err)
-		}
+		again, err := decodeBatches(written)
+		require.NoError(t, err)
+		require.Equal(t, batches, again)
 	})
 }
 
@@ -67,13 +68,9 @@ func FuzzCompressedTurn(f *testing.F) {
 func replayInto(t *testing.T, path string, body []byte) error {
 	t.Helper()
 	db, err := store.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer db.Close()
-	if db.Position() != 0 {
-		t.Fatal("an earlier turn has left events")
-	}
+	require.Zero(t, db.Position(), "an earlier turn has left events")
 	if err := applyTurn(db, body, &record{sequence: 1, Tag: 1}); err != nil {
 		return err
 	}
@@ -87,8 +84,8 @@ func FuzzAppliedTurn(f *testing.F) {
 	f.Add(plain)
 	path := filepath.Join(f.TempDir(), "t.db")
 	f.Fuzz(func(t *testing.T, turn []byte) {
-		if err := replayInto(t, path, s2.Encode(nil, turn)); err != nil && string(turn) == string(plain) {
-			t.Fatal(err)
+		if err := replayInto(t, path, s2.Encode(nil, turn)); string(turn) == string(plain) {
+			require.NoError(t, err)
 		}
 	})
 }

@@ -117,7 +117,9 @@ func (t *tenure) replay(db *store.Store, last *record) error {
 func applyTurn(db *store.Store, turn []byte, r *record) error {
 	if len(turn) > 0 {
 		batches, err := decodeBatches(turn)
-		if err != nil {
+		if errors.Is(err, errLaterRelease) {
+			return app.Errorf(app.Unavailable, "record %d of the log: %v", r.sequence, err)
+		} else if err != nil {
 			return app.Errorf(app.Unavailable, "record %d of the log is damaged: %v", r.sequence, err)
 		}
 		for _, batch := range batches {

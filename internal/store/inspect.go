@@ -13,7 +13,10 @@ import (
 const chainRows = 2048
 
 // Departure says that a chain went on in another tenant.
-type Departure struct{ CorrelationID, Tenant string }
+type Departure struct {
+	CorrelationID string `cbor:"CorrelationID"`
+	Tenant        string `cbor:"Tenant"`
+}
 
 func (s *Store) tidyChains() (more bool) {
 	if s.position-s.chained < chainRows {

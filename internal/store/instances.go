@@ -4,12 +4,14 @@ import "github.com/actord/actord/sqlitewriter"
 
 // Instance is the stored state of one instance of a process.
 type Instance struct {
-	Process, ID string
-	Status      string
+	Process string `cbor:"Process"`
+	ID      string `cbor:"ID"`
+	Status  string `cbor:"Status"`
 	// Letter is the dead letter that parks the instance, if any.
-	Letter string
+	Letter string `cbor:"Letter"`
 	// Detail is the engine's JSON, and State the handler's.
-	Detail, State []byte
+	Detail []byte `cbor:"Detail"`
+	State  []byte `cbor:"State"`
 }
 
 func (s *Store) putInstance(i *Instance) {

@@ -29,11 +29,12 @@ func (id ID) hash() uint64 { return binary.BigEndian.Uint64(id[:]) }
 
 // Record says that a call was applied.
 type Record struct {
-	ID ID
+	ID ID `cbor:"ID"`
 	// Digest stands for the call's payload.
-	Digest          ID
-	Stored, Expires int64
-	Reply           []byte
+	Digest  ID     `cbor:"Digest"`
+	Stored  int64  `cbor:"Stored"`
+	Expires int64  `cbor:"Expires"`
+	Reply   []byte `cbor:"Reply"`
 }
 
 // Ledger is a table of records in the order of their arrival. Its index is the

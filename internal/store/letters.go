@@ -5,13 +5,16 @@ import "github.com/actord/actord/sqlitewriter"
 // Letter is work that was given up.
 type Letter struct {
 	Work
-	ID, Status string
+	ID     string `cbor:"ID"`
+	Status string `cbor:"Status"`
 	// Pin is the identity of an operation that began its calls and has not finished.
-	Pin            string
-	Time, Attempts int64
+	Pin      string `cbor:"Pin"`
+	Time     int64  `cbor:"Time"`
+	Attempts int64  `cbor:"Attempts"`
 	// Parked is the task that blocks a process instance meanwhile, or 0.
-	Parked       int64
-	Error, Stack string
+	Parked int64  `cbor:"Parked"`
+	Error  string `cbor:"Error"`
+	Stack  string `cbor:"Stack"`
 }
 
 // LetterFilter selects letters. Empty fields select all, but Status must be set.

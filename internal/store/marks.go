@@ -6,8 +6,8 @@ import (
 
 // Mark is a named number.
 type Mark struct {
-	Name  string
-	Value int64
+	Name  string `cbor:"Name"`
+	Value int64  `cbor:"Value"`
 }
 
 // Mark returns the value of a mark, or 0.

@@ -123,21 +123,25 @@ func (s *Store) Close() {
 }
 
 // Batch is a set of writes that belong together, as a plain value.
+//
+// A cluster stores batches in its log, so the cbor tags of all that a Batch holds
+// are part of the stored format, whatever the fields come to be called.
 type Batch struct {
 	// Events continue the log and their streams without a gap.
-	Events         []app.Event
-	Once, Receipts []Record
+	Events   []app.Event `cbor:"Events"`
+	Once     []Record    `cbor:"Once"`
+	Receipts []Record    `cbor:"Receipts"`
 	// Done holds the tasks to remove.
-	Done []*Task
+	Done []*Task `cbor:"Done"`
 	// Tasks are added if their ID is 0, and else updated.
-	Tasks     []*Task
-	Instances []*Instance
+	Tasks     []*Task     `cbor:"Tasks"`
+	Instances []*Instance `cbor:"Instances"`
 	// Letters are stored whole, or removed if their Status is empty.
-	Letters    []*Letter
-	Departures []Departure
-	Marks      []Mark
+	Letters    []*Letter   `cbor:"Letters"`
+	Departures []Departure `cbor:"Departures"`
+	Marks      []Mark      `cbor:"Marks"`
 	// Clock, if set, is a time that later events must not precede.
-	Clock int64
+	Clock int64 `cbor:"Clock"`
 }
 
 // Apply adds batch to the open transaction. Reads see it at once.

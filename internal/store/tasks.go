@@ -21,36 +21,39 @@ const (
 
 // Work says what a task, or a dead letter, is about.
 type Work struct {
-	Kind    string
-	Handler string
+	Kind    string `cbor:"Kind"`
+	Handler string `cbor:"Handler"`
 	// Tasks of one lane run one at a time. The empty lane imposes no order.
-	Lane string
+	Lane string `cbor:"Lane"`
 	// Position is that of the triggering event, or 0.
-	Position int64
+	Position int64 `cbor:"Position"`
 	// Detail is JSON that belongs to the kind.
-	Detail []byte
+	Detail []byte `cbor:"Detail"`
 	// Salt changes the idempotency key.
-	Salt string
+	Salt string `cbor:"Salt"`
 }
 
 // Task is work that is not done yet.
 type Task struct {
 	Work
-	ID    int64
-	State TaskState
+	ID    int64     `cbor:"ID"`
+	State TaskState `cbor:"State"`
 	// Queue groups tasks that share workers.
-	Queue string
+	Queue string `cbor:"Queue"`
 	// At orders the task in its lane, and Due is when it may run.
-	At, Due int64
+	At  int64 `cbor:"At"`
+	Due int64 `cbor:"Due"`
 	// Name, if set, is unique within the kind.
-	Name string
+	Name string `cbor:"Name"`
 	// Holder is the process that made the claim, and Claim numbers it there.
-	Holder, Claim int64
+	Holder int64 `cbor:"Holder"`
+	Claim  int64 `cbor:"Claim"`
 	// Attempts counts failures, and Losses those of them that were crashes.
-	Attempts, Losses int64
+	Attempts int64 `cbor:"Attempts"`
+	Losses   int64 `cbor:"Losses"`
 	// Conflicts counts the times in a row that it was put off for conflicts.
-	Conflicts int64
-	Error     string
+	Conflicts int64  `cbor:"Conflicts"`
+	Error     string `cbor:"Error"`
 }
 
 func (s *Store) applyTasks(done, tasks []*Task) {
