@@ -14,6 +14,7 @@ linters:
     - noctx
     - nolintlint
     - revive
+    - testifylint
     - unconvert
     - unparam
     - usetesting
@@ -36,6 +37,9 @@ linters:
         - name: package-comments
         - name: receiver-naming
         - name: var-naming
+    testifylint:
+      # JSONEq rounds large numbers and overlooks the order of members, and clients see both.
+      disable: [encoded-compare]
     staticcheck:
       dot-import-whitelist: [github.com/actord/actord/internal/enginetest]
     # Each package may import only the packages of this module that it lists,

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // read returns the text of the files that match the patterns.
@@ -15,9 +18,7 @@ func read(t *testing.T, patterns ...string) (files map[string]string) {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			files[path] = string(text)
 		}
 	}
@@ -44,15 +45,13 @@ func TestCodeInTheDocsIsCompiled(t *testing.T) {
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
 			blocks++
 			for part := range strings.SplitSeq(block[1], "\n\n") {
-				if !strings.Contains(compiled.String(), squeeze(part)) {
-					t.Errorf("%s has code that is neither in examples nor in internal/manual:\n%s", page, part)
-				}
+				// Contains would print all of the examples.
+				found := strings.Contains(compiled.String(), squeeze(part))
+				assert.True(t, found, "%s has code that is neither in examples nor in internal/manual:\n%s", page, part)
 			}
 		}
 	}
-	if blocks == 0 {
-		t.Error("found no code")
-	}
+	assert.NotZero(t, blocks, "found no code")
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
@@ -70,9 +69,8 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !anchors[target+link[2]] {
-				t.Errorf("%s links to %s%s, which is not there", page, link[1], link[2])
-			}
+			_, err := os.Stat(target)
+			assert.True(t, err == nil && (link[2] == "" || anchors[target+link[2]]), "%s links to %s%s, which is not there", page, link[1], link[2])
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package actor_test
 
 import (
-	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/actor"
 )
@@ -55,12 +55,10 @@ func TestANameHasOneActorAtATimeAndLosesNoMessage(t *testing.T) {
 	}
 	senders.Wait()
 	system.Close()
-	if overlaps.Load() != 0 || handled.Load() != 800 || activations.Load() < 2 {
-		t.Fatalf("%d overlaps, %d messages, %d activations", overlaps.Load(), handled.Load(), activations.Load())
-	}
-	if err := system.Send("a", nil); !errors.Is(err, actor.ErrClosed) {
-		t.Fatalf("after Close: %v", err)
-	}
+	require.Zero(t, overlaps.Load())
+	require.Equal(t, int64(800), handled.Load())
+	require.GreaterOrEqual(t, activations.Load(), int64(2))
+	require.ErrorIs(t, system.Send("a", nil), actor.ErrClosed)
 }
 
 func TestUrgentMessagesPassAFullMailbox(t *testing.T) {
@@ -76,9 +74,8 @@ func TestUrgentMessagesPassAFullMailbox(t *testing.T) {
 		}
 		close(busy)
 		system.Close()
-		if !slices.Equal(order, []int{4, 1, 2}) || !slices.Equal(errs, []error{nil, nil, actor.ErrFull, nil}) {
-			t.Fatalf("the order was %v, with %v", order, errs)
-		}
+		require.Equal(t, []int{4, 1, 2}, order)
+		require.Equal(t, []error{nil, nil, actor.ErrFull, nil}, errs)
 	})
 }
 
@@ -91,8 +88,7 @@ func TestAnActorSleepsWhenItIsIdleAndWilling(t *testing.T) {
 		willing.Store(true)
 		awake := len(system.Awake())
 		time.Sleep(time.Minute)
-		if awake != 1 || len(system.Awake()) != 0 {
-			t.Fatalf("%d awake while unwilling, and %d after", awake, len(system.Awake()))
-		}
+		require.Equal(t, 1, awake)
+		require.Empty(t, system.Awake())
 	})
 }

@@ -1,9 +1,9 @@
 package app_test
 
 import (
-	"bytes"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/actord/actord/app"
@@ -22,9 +22,8 @@ func reencode[T any, M message[T]](t *testing.T, data []byte) ([]byte, bool) {
 		return nil, false
 	}
 	encoded := new(app.Codec).Encode(nil, M(&first))
-	if err := new(app.Codec).Decode(encoded, M(&second)); err != nil || !bytes.Equal(new(app.Codec).Encode(nil, M(&second)), encoded) {
-		t.Fatalf("%+v did not come back: %v", first, err)
-	}
+	require.NoError(t, new(app.Codec).Decode(encoded, M(&second)), "%+v did not come back", first)
+	require.Equal(t, encoded, new(app.Codec).Encode(nil, M(&second)), "%+v did not come back", first)
 	return encoded, true
 }
 
@@ -33,12 +32,11 @@ func survives[T any, M message[T]](t *testing.T) {
 	for seed := range 100 {
 		value := rapid.Make[T]().Example(seed)
 		data := new(app.Codec).Encode(nil, M(&value))
-		if again, ok := reencode[T, M](t, data); !ok || !bytes.Equal(again, data) {
-			t.Fatalf("%+v did not come back", value)
-		}
-		if _, ok := reencode[T, M](t, data[:len(data)-1]); ok {
-			t.Fatalf("%+v was read although it was cut short", value)
-		}
+		again, ok := reencode[T, M](t, data)
+		require.True(t, ok, "%+v did not come back", value)
+		require.Equal(t, data, again, "%+v did not come back", value)
+		_, ok = reencode[T, M](t, data[:len(data)-1])
+		require.False(t, ok, "%+v was read although it was cut short", value)
 	}
 }
 

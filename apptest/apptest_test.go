@@ -4,9 +4,10 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/apptest"
@@ -61,13 +62,11 @@ func TestMistakesInACommandAreCaught(t *testing.T) {
 	app := apptest.New(t, module)
 	apptest.Run(app, put, "b", Put{"pear"})
 	for _, reject := range []bool{false, true} {
-		if _, err := apptest.Try(app, meddle, "b", reject); err == nil || !strings.Contains(err.Error(), "changed State directly") {
-			t.Errorf("a write to the state gave %v", err)
-		}
+		_, err := apptest.Try(app, meddle, "b", reject)
+		require.ErrorContains(t, err, "changed State directly")
 	}
-	if _, err := apptest.Try(app, lose, "b", sdk.None{}); err == nil || !strings.Contains(err.Error(), "Lost is not listed") {
-		t.Errorf("an unlisted event gave %v", err)
-	}
+	_, err := apptest.Try(app, lose, "b", sdk.None{})
+	require.ErrorContains(t, err, "Lost is not listed")
 }
 
 func TestAdvanceRunsEachTimerAtItsOwnMoment(t *testing.T) {
@@ -77,9 +76,9 @@ func TestAdvanceRunsEachTimerAtItsOwnMoment(t *testing.T) {
 	apptest.Schedule(app, client.When{Cron: "@daily"}, put, "b", Put{"milk"})
 	app.Advance(30 * 24 * time.Hour)
 	events := apptest.EventsOf[Put](app, baskets)
-	if len(events) != 30 || events[9].Time != start.AddDate(0, 0, 10) || len(app.Timers()) != 1 {
-		t.Fatalf("the events are %+v", events)
-	}
+	require.Len(t, events, 30)
+	require.Equal(t, start.AddDate(0, 0, 10), events[9].Time)
+	require.Len(t, app.Timers(), 1)
 }
 
 func TestFailingWorkIsRetriedWithinTheLimitsAndCanBeDiscarded(t *testing.T) {
@@ -87,24 +86,22 @@ func TestFailingWorkIsRetriedWithinTheLimitsAndCanBeDiscarded(t *testing.T) {
 	shop := apptest.New(t, module, apptest.Limits(func(l *app.Limits) { l.Retry.Attempts = 2 }))
 	apptest.Run(shop, put, "b", Put{"rotten"})
 	shop.RunUntilIdle()
-	if retries := shop.Retries(); len(retries) != 1 || retries[0].Error != "it smells" {
-		t.Fatalf("the retries are %+v", retries)
-	}
+	retries := shop.Retries()
+	require.Len(t, retries, 1)
+	require.Equal(t, "it smells", retries[0].Error)
 	shop.Advance(time.Hour)
 	letters := shop.Letters()
-	if len(letters) != 1 || letters[0].Attempts != 2 {
-		t.Fatalf("the letters are %+v", letters)
-	}
+	require.Len(t, letters, 1)
+	require.Equal(t, int64(2), letters[0].Attempts)
 	shop.Discard(letters[0])
-	if status, err := shop.Client().Status(t.Context(), "test"); err != nil || status != (client.Status{Position: 1}) {
-		t.Fatalf("the status is %+v, %v", status, err)
-	}
+	status, err := shop.Client().Status(t.Context(), "test")
+	require.NoError(t, err)
+	require.Equal(t, client.Status{Position: 1}, status)
 }
 
 func TestTheExamplesPassAsWASMToo(t *testing.T) {
 	command := exec.CommandContext(t.Context(), "go", "test", "../examples/...")
 	command.Env = append(os.Environ(), apptest.WASMVariable+"=1")
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", output)
 }

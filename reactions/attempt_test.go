@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -65,7 +68,7 @@ func TestAClaimIsStoredBeforeItsHandlerRunsAndNoSecondRunStarts(t *testing.T) {
 	hang := w.Provider.Hang("slow")
 	w.Script("s", Fetch("slow"))
 	hang.Await(t, 1)
-	Equal(t, "the claim came first", claimed.Load(), true)
+	require.True(t, claimed.Load(), "the claim came first")
 
 	// Neither time within the lease nor reopening the file starts another run.
 	w.Clock.Advance(59 * time.Second)
@@ -75,7 +78,7 @@ func TestAClaimIsStoredBeforeItsHandlerRunsAndNoSecondRunStarts(t *testing.T) {
 	w.Add("a", 1)
 	hang.Release()
 	w.Settle()
-	Equal(t, "runs", len(w.Provider.Visits("slow")), 1)
+	require.Len(t, w.Provider.Visits("slow"), 1, "runs")
 }
 
 func TestAnAttemptStoresAllItsWritesInOrderOrNone(t *testing.T) {
@@ -85,13 +88,13 @@ func TestAnAttemptStoresAllItsWritesInOrderOrNone(t *testing.T) {
 		w.Script("s", append(writes, Do(ending))...)
 		w.Settle()
 		status := w.Status()
-		Equal(t, ending+": position, timers and failures", []int64{status.Position, status.Timers, status.Failing + status.Letters}, []int64{1, 0, 1})
+		require.Equal(t, []int64{1, 0, 1}, []int64{status.Position, status.Timers, status.Failing + status.Letters}, ending+": position, timers and failures")
 	}
 	w := New(t)
 	w.Script("s", writes...)
 	w.Settle()
-	Equal(t, "the streams of the events", streams(w.Events()), []string{"s", "b", "a", "b", "d"})
-	Equal(t, "the status", w.Status(), client.Status{Position: 5, Timers: 1})
+	require.Equal(t, []string{"s", "b", "a", "b", "d"}, streams(w.Events()), "the streams of the events")
+	require.Equal(t, client.Status{Position: 5, Timers: 1}, w.Status())
 }
 
 func TestAHangingProviderHoldsUpNoCommand(t *testing.T) {
@@ -100,7 +103,7 @@ func TestAHangingProviderHoldsUpNoCommand(t *testing.T) {
 	w.Script("a", Add("a", 100), Fetch("slow"))
 	hang.Await(t, 1)
 	for i := range 20 {
-		Equal(t, "the total, without what is staged", string(w.Add("a", 1).Result), fmt.Sprint(i+1))
+		require.Equal(t, fmt.Sprint(i+1), string(w.Add("a", 1).Result), "the total, without what is staged")
 	}
 	hang.Release()
 	w.Settle()
@@ -112,7 +115,7 @@ func TestADispatchAnswersAtOnceAndLaterOnesSeeIt(t *testing.T) {
 	w.Add("a", 1)
 	w.Script("s", Add("a", 2), Add("a", 3), Ignoring(Add("a", -7)), Add("a", -6), Fetch("report"))
 	w.Settle()
-	Equal(t, "the answers", w.Provider.Visits("report")[0].Answers, []string{"2 [Added]3", "3 [Added]6", "error: rejected: Negative", "4 [Added]0"})
+	require.Equal(t, []string{"2 [Added]3", "3 [Added]6", "error: rejected: Negative", "4 [Added]0"}, w.Provider.Visits("report")[0].Answers, "the answers")
 }
 
 func TestAFailedDispatchFailsTheAttemptEvenIfIgnored(t *testing.T) {
@@ -125,8 +128,8 @@ func TestAFailedDispatchFailsTheAttemptEvenIfIgnored(t *testing.T) {
 		w := New(t)
 		w.Script("s", Add("b", 1), Ignoring(step), Ignoring(Fetch("after")))
 		w.Settle()
-		Contains(t, w.Retries()[0].Error, cause)
-		Equal(t, "events and outside calls", []int{len(w.Events()), len(w.Provider.Order())}, []int{1, 0})
+		require.Contains(t, w.Retries()[0].Error, cause)
+		require.Equal(t, []int{1, 0}, []int{len(w.Events()), len(w.Provider.Order())}, "events and outside calls")
 	}
 }
 
@@ -159,11 +162,9 @@ func TestAnOutsideCallWaitsForWhatTheAttemptHasRead(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	if poison.Load() == 0 {
-		t.Fatal("no commit failed")
-	}
+	require.NotZero(t, poison.Load(), "no commit failed")
 	for _, visit := range w.Provider.Visits("report") {
-		Equal(t, "what the provider was told", visit.Answers[1], "1 []1")
+		require.Equal(t, "1 []1", visit.Answers[1], "what the provider was told")
 	}
 }
 
@@ -183,7 +184,7 @@ func TestAMovedStreamRerunsTheHandlerAndCountsNoAttempt(t *testing.T) {
 			hang.Release()
 			w.Settle()
 			visits := w.Provider.Visits("slow")
-			Equal(t, "attempts and keys", fmt.Sprint(numbers(visits), len(keys(visits))), "[1 1 1] 1")
+			require.Equal(t, "[1 1 1] 1", fmt.Sprint(numbers(visits), len(keys(visits))), "attempts and keys")
 			w.Totals(map[string]int64{"done": 1})
 		})
 	}
@@ -200,11 +201,11 @@ func TestConflictsThatKeepComingBackOffAndShowAsStuck(t *testing.T) {
 	}
 	w.Settle()
 	retry := w.Retries()[0]
-	Equal(t, "stuck", fmt.Sprint(w.Status().Stuck, retry.Stuck, retry.Attempts), "1 true 0")
+	require.Equal(t, "1 true 0", fmt.Sprint(w.Status().Stuck, retry.Stuck, retry.Attempts), "stuck")
 	hang.Release()
 	w.Advance(time.Second)
 	w.Totals(map[string]int64{"a": 104})
-	Equal(t, "stuck afterwards", w.Status().Stuck, 0)
+	require.Zero(t, w.Status().Stuck, "stuck afterwards")
 }
 
 func TestALapsedClaimIsTakenOverAndItsHolderStoresNothing(t *testing.T) {
@@ -213,10 +214,10 @@ func TestALapsedClaimIsTakenOverAndItsHolderStoresNothing(t *testing.T) {
 	w.Script("s", Fetch("slow"), Add("a", 1))
 	hang.Await(t, 1)
 	w.Clock.Step(100 * time.Hour)
-	Equal(t, "failures after a step of the wall clock", w.Status().Failing, 0)
+	require.Zero(t, w.Status().Failing, "failures after a step of the wall clock")
 
 	w.Clock.Advance(time.Minute)
-	Contains(t, w.Retries()[0].Error, "lease")
+	require.Contains(t, w.Retries()[0].Error, "lease")
 	w.Clock.Advance(time.Second)
 	hang.Await(t, 1)
 	hang.Pass()
@@ -225,7 +226,7 @@ func TestALapsedClaimIsTakenOverAndItsHolderStoresNothing(t *testing.T) {
 	w.Stop() // which waits for the first run too
 	w.Start()
 	w.Totals(map[string]int64{"a": 1})
-	Equal(t, "attempts", numbers(w.Provider.Visits("slow")), []int{1, 2})
+	require.Equal(t, []int{1, 2}, numbers(w.Provider.Visits("slow")), "attempts")
 }
 
 // stream keeps a cell busy until the returned function is called, which counts its commands.
@@ -267,21 +268,20 @@ func TestAttemptsOnOneBusyStreamAllSettle(t *testing.T) {
 	}))
 	stop := stream(w, "hot")
 	scripts(w, transfers, func(int) []fixture.Step { return []fixture.Step{Add("hot", 1)} })
-	Eventually(t, "all have settled", func() bool {
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		w.Clock.Step(time.Millisecond)
-		return w.Status().Pending == 0
-	})
+		assert.Zero(c, w.Status().Pending)
+	}, Patience, Tick, "all have settled")
 	w.Totals(map[string]int64{"hot": transfers + stop()})
-	if len(w.Letters()) > 0 || runs.Load() >= 2*transfers {
-		t.Fatalf("%d runs, and the letters %v", runs.Load(), w.Letters())
-	}
+	require.Empty(t, w.Letters())
+	require.Less(t, runs.Load(), int64(2*transfers))
 }
 
 func TestAttemptsThatTakeStreamsInOppositeOrdersAllSettle(t *testing.T) {
 	w := New(t)
 	scripts(w, 200, func(i int) []fixture.Step { return []fixture.Step{Add(fmt.Sprint(i%3), 1), Add(fmt.Sprint(i/3%3), 1)} })
 	w.Advance(time.Hour)
-	Equal(t, "the sum", w.Cell("0").Total+w.Cell("1").Total+w.Cell("2").Total, 400)
+	require.Equal(t, int64(400), w.Cell("0").Total+w.Cell("1").Total+w.Cell("2").Total, "the sum")
 }
 
 func TestADispatchedCommandReadsItsEventsTimeUnderTraffic(t *testing.T) {
@@ -290,23 +290,21 @@ func TestADispatchedCommandReadsItsEventsTimeUnderTraffic(t *testing.T) {
 	told := map[string]string{}
 	for i := range 20 {
 		answers, err := w.Operate("retrying", Dispatch("quiet", "stamp", ""), Do("nap"), Dispatch(fmt.Sprint(i), "stamp_and_tell", ""))
-		w.Check(err)
+		require.NoError(t, err)
 		told[fmt.Sprint(i)] = answers[2]
 		_, err = w.Operate("single", Dispatch("quiet", "stamp", ""), Fetch("between"))
-		w.Check(err)
+		require.NoError(t, err)
 	}
 	stop()
 	var last time.Time
 	for _, event := range w.Events() {
 		if event.Type == "Stamped" {
-			Equal(t, "the time that the command read", string(event.Payload), JSON(fixture.Stamped{At: event.Time}))
+			require.Equal(t, JSON(fixture.Stamped{At: event.Time}), string(event.Payload), "the time that the command read")
 		}
 		if answer, ok := told[event.AggregateID]; ok {
-			Contains(t, answer, JSON(event.Time))
+			require.Contains(t, answer, JSON(event.Time))
 		}
-		if event.Time.Before(last) {
-			t.Fatalf("time went back at position %d", event.Position)
-		}
+		require.False(t, event.Time.Before(last), "time went back at position %d", event.Position)
 		last = event.Time
 	}
 }
@@ -321,15 +319,15 @@ func TestTheKeyIsTheSameAcrossRetriesRestartsAndDeploys(t *testing.T) {
 	w.Deploy(Fixture(t))
 	w.Settle()
 	visits := w.Provider.Visits("flaky")
-	Equal(t, "attempts and keys", fmt.Sprint(numbers(visits), len(keys(visits))), "[1 2 3 4] 1")
-	Equal(t, "the derived key", visits[3].DerivedKey, visits[0].DerivedKey)
+	require.Equal(t, "[1 2 3 4] 1", fmt.Sprint(numbers(visits), len(keys(visits))), "attempts and keys")
+	require.Equal(t, visits[0].DerivedKey, visits[3].DerivedKey, "the derived key")
 
 	w.Script("s", Fetch("flaky"))
 	w.In("other").Script("s", Fetch("flaky"))
 	w.Settle()
 	all := append(keys(w.Provider.Visits("flaky")), visits[0].DerivedKey)
 	slices.Sort(all)
-	Equal(t, "distinct keys", len(slices.Compact(all)), 4)
+	require.Len(t, slices.Compact(all), 4, "distinct keys")
 }
 
 func TestAReactionContinuesItsChainUpToTheDepthLimit(t *testing.T) {
@@ -337,12 +335,11 @@ func TestAReactionContinuesItsChainUpToTheDepthLimit(t *testing.T) {
 	w.Script("s", fixture.Step{Do: "again", ID: "s"})
 	w.Settle()
 	events := w.Events()
-	Equal(t, "events", len(events), 33)
+	require.Len(t, events, 33, "events")
 	for i, event := range events[1:] {
-		Equal(t, "the cause", fmt.Sprint(event.CorrelationID, event.CausationID, event.Depth, event.Caller),
-			fmt.Sprint(events[0].ID, events[i].ID, i+1, app.Caller{Role: app.Internal, Subject: "script"}))
+		require.Equal(t, fmt.Sprint(events[0].ID, events[i].ID, i+1, app.Caller{Role: app.Internal, Subject: "script"}), fmt.Sprint(event.CorrelationID, event.CausationID, event.Depth, event.Caller), "the cause")
 	}
 	letter := w.Letter()
-	Contains(t, letter.Error, "limit of 32")
-	Equal(t, "attempts", letter.Attempts, 1)
+	require.Contains(t, letter.Error, "limit of 32")
+	require.Equal(t, int64(1), letter.Attempts, "attempts")
 }

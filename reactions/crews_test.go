@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -41,12 +43,12 @@ func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {
 				steps = append(steps, Dispatch(fmt.Sprint("s", i), "script", Steps(Add("sum", 1))))
 			}
 			_, err := w.Operate("single", steps...)
-			w.Check(err)
+			require.NoError(t, err)
 			hang.Await(t, 16)
-			Equal(t, "the claims", w.Node.Claims(), 64)
+			require.Equal(t, int64(64), w.Node.Claims(), "the claims")
 			disturb(w, func() {
 				defer hang.Release()
-				Equal(t, "the handlers that were started", started.Load(), 16)
+				require.Equal(t, int64(16), started.Load(), "the handlers that were started")
 			})
 			w.Add("wake", 1)
 			w.Advance(time.Minute)

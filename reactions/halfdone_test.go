@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -18,11 +20,11 @@ func halfDone(t *testing.T) (w, other *World, script []fixture.Step) {
 	hang := w.Provider.Hang("slow")
 	done := background(w.Keyed("k"), "single_once", script...)
 	hang.Await(t, 1)
-	Equal(t, "letters while it runs", fmt.Sprint(len(w.Letters()), w.Status().Letters), "0 0")
+	require.Equal(t, "0 0", fmt.Sprint(len(w.Letters()), w.Status().Letters), "letters while it runs")
 	crash(w)
 	_ = done()
 	hang.Release()
-	Contains(t, w.Letter().Error, "did not finish")
+	require.Contains(t, w.Letter().Error, "did not finish")
 	return w, other, script
 }
 
@@ -33,7 +35,7 @@ func TestAHalfDoneOperationIsALetterUntilARepeatFinishesIt(t *testing.T) {
 	mustOperate(w.Keyed("k"), "single_once", script...)
 	w.Totals(map[string]int64{"a": 5})
 	other.Totals(map[string]int64{"a": 5})
-	Equal(t, "letters", len(w.Letters()), 0)
+	require.Empty(t, w.Letters())
 }
 
 func TestARetryFinishesAHalfDoneOperationUnderItsIdentity(t *testing.T) {
@@ -45,17 +47,17 @@ func TestARetryFinishesAHalfDoneOperationUnderItsIdentity(t *testing.T) {
 	_, err = w.Keyed("k").Operate("single_once", Add("a", 500))
 	Fails(t, err, app.KeyReused, "unfinished")
 	w.Retry(w.Letter())
-	Equal(t, "replayed to the client", w.Keyed("k").Run("", "single_once", Steps(script...)).Replayed, true)
+	require.True(t, w.Keyed("k").Run("", "single_once", Steps(script...)).Replayed, "replayed to the client")
 	w.Totals(map[string]int64{"a": 5})
 	other.Totals(map[string]int64{"a": 5})
-	Equal(t, "the status", w.Status(), client.Status{Position: 1})
+	require.Equal(t, client.Status{Position: 1}, w.Status())
 }
 
 func TestAHalfDoneOperationIsNotRepeatedOnceItsCalleeMayHaveForgotten(t *testing.T) {
 	w, other, _ := halfDone(t)
 	w.Advance(25 * time.Hour)
 	w.Retry(w.Letter())
-	Contains(t, w.Letter().Error, "may have forgotten")
+	require.Contains(t, w.Letter().Error, "may have forgotten")
 	other.Totals(map[string]int64{"a": 5})
 }
 
@@ -65,7 +67,9 @@ func TestARejectionAfterACallWroteLeavesTheOperationHalfDone(t *testing.T) {
 	script := steps(callOnce("a", -5), Add("gate", -1), Add("a", 5))
 	_, err := w.Keyed("k").Operate("single_once", script...)
 	Fails(t, err, app.Rejected)
-	Contains(t, w.Letter().Error, "did not finish", "Negative")
+	failure := w.Letter().Error
+	require.Contains(t, failure, "did not finish")
+	require.Contains(t, failure, "Negative")
 	_, err = w.Keyed("k").Operate("single_once", callOnce("a", -5), Add("a", 500))
 	Fails(t, err, app.KeyReused)
 	w.Add("gate", 1)
@@ -82,7 +86,7 @@ func TestARepeatDropsTheLetterOnlyIfNoEarlierCallCanHaveWritten(t *testing.T) {
 	_, err := w.Keyed("k").Operate("single_once", as("call", "other", Add("quota", -1)), callOnce("a", -5), Fetch("x"))
 	Fails(t, err, app.HandlerFailed)
 	w.Retry(w.Letter())
-	Contains(t, w.Letter().Error, "Negative")
+	require.Contains(t, w.Letter().Error, "Negative")
 
 	w = w.In("second")
 	script := steps(Ignoring(callOnce("empty", -5)), Fetch("slow"), Do("reject"))
@@ -93,14 +97,14 @@ func TestARepeatDropsTheLetterOnlyIfNoEarlierCallCanHaveWritten(t *testing.T) {
 	_ = done()
 	hang.Release()
 	w.Retry(w.Letter())
-	Equal(t, "letters", len(w.Letters()), 0)
+	require.Empty(t, w.Letters())
 }
 
 func TestAfterADiscardTheSameKeyMakesNewCalls(t *testing.T) {
 	w, other, script := halfDone(t)
 	other.Add("a", -5) // the operator undoes the call
 	_, err := w.Client.DiscardLetter(t.Context(), w.Tenant, w.Letter().ID)
-	w.Check(err)
+	require.NoError(t, err)
 	mustOperate(w.Keyed("k"), "single_once", script...)
 	w.Totals(map[string]int64{"a": 5})
 	other.Totals(map[string]int64{"a": 5})
@@ -124,7 +128,7 @@ func TestNoRedeliveryRepeatsACallThatItsTargetMayHaveForgotten(t *testing.T) {
 				w.Retry(letter)
 			}
 			other.Totals(map[string]int64{"a": 1})
-			Contains(t, fmt.Sprint(w.Letters()), "may have forgotten")
+			require.Contains(t, fmt.Sprint(w.Letters()), "may have forgotten")
 		})
 	}
 }
@@ -136,7 +140,7 @@ func TestASentOperationThatIsHalfDoneIsNoRefusal(t *testing.T) {
 		w.Script("s", orElse(as("send", "", operation), Add("fallback", 5)))
 		w.Settle()
 		letters := w.Letters()
-		Equal(t, "the letters of the operation and of its send", len(letters), 2)
+		require.Len(t, letters, 2, "the letters of the operation and of its send")
 		w.Add("gate", 2)
 		w.Retry(letters[first])
 		for _, letter := range w.Letters() {
@@ -144,6 +148,6 @@ func TestASentOperationThatIsHalfDoneIsNoRefusal(t *testing.T) {
 		}
 		w.Totals(map[string]int64{"a": 5, "fallback": 0})
 		other.Totals(map[string]int64{"a": 5})
-		Equal(t, "letters", len(w.Letters()), 0)
+		require.Empty(t, w.Letters())
 	}
 }

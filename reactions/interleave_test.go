@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -106,7 +108,7 @@ func (x *interleaving) settleLetter(flow string, retry bool) {
 		m.queue, m.running = m.queue[1:], false
 		_, err = x.Client.DiscardLetter(x.TB.Context(), x.Tenant, id)
 	}
-	x.Check(err)
+	require.NoError(x.TB, err)
 }
 
 func (x *interleaving) step(n int) {
@@ -135,7 +137,7 @@ func (x *interleaving) check() {
 	letters := map[string]int{}
 	for _, status := range []string{"open", "retried", "discarded"} {
 		for letter, err := range x.Client.Letters(t.Context(), x.Tenant, status, client.LetterFilter{}) {
-			x.Check(err)
+			require.NoError(t, err)
 			letters[letter.Instance]++
 		}
 	}
@@ -144,9 +146,7 @@ func (x *interleaving) check() {
 		m.run(x.now)
 		instance := instances(x.World)[flow]
 		failures := len(slices.DeleteFunc(slices.Clone(events), func(e client.Event) bool { return e.AggregateID != flow || e.Type != "ProcessFailed" }))
-		Equal(t, flow+": log, effects, letters, failures and whether it is parked",
-			fmt.Sprint(strings.Join(logOf(x.World, instance), " "), x.Cell(flow).Total, letters[flow], failures, instance.Status == "failed"),
-			fmt.Sprint(strings.Join(m.log, " "), m.applied, m.giveUps, m.giveUps, m.blocked))
+		require.Equal(t, fmt.Sprint(strings.Join(m.log, " "), m.applied, m.giveUps, m.giveUps, m.blocked), fmt.Sprint(strings.Join(logOf(x.World, instance), " "), x.Cell(flow).Total, letters[flow], failures, instance.Status == "failed"), flow+": log, effects, letters, failures and whether it is parked")
 	}
 }
 

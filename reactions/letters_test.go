@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -21,10 +24,13 @@ func TestGivingUpStoresALetterAndFreesTheStream(t *testing.T) {
 	w.Run("s", "hurry", Steps(Add("next", 1)))
 	w.Advance(time.Hour)
 	letter := w.Letter()
-	Equal(t, "the letter", fmt.Sprint(letter.Kind, letter.Handler, letter.Attempts, letter.Trigger.ID), fmt.Sprint("policy", "hurry", 3, w.Events()[0].ID))
-	Contains(t, letter.Error+letter.Stack+string(letter.Trigger.Payload), "the fixture panicked", "fixture/cell.go", `"do":"panic"`)
+	require.Equal(t, fmt.Sprint("policy", "hurry", 3, w.Events()[0].ID), fmt.Sprint(letter.Kind, letter.Handler, letter.Attempts, letter.Trigger.ID), "the letter")
+	failure := letter.Error + letter.Stack + string(letter.Trigger.Payload)
+	require.Contains(t, failure, "the fixture panicked")
+	require.Contains(t, failure, "fixture/cell.go")
+	require.Contains(t, failure, `"do":"panic"`)
 	w.Totals(map[string]int64{"staged": 0, "next": 1})
-	Equal(t, "the status", w.Status(), client.Status{Position: 3, Letters: 1})
+	require.Equal(t, client.Status{Position: 3, Letters: 1}, w.Status())
 }
 
 func TestARetryKeepsTheKeyUnlessAskedForANewOne(t *testing.T) {
@@ -33,11 +39,11 @@ func TestARetryKeepsTheKeyUnlessAskedForANewOne(t *testing.T) {
 	w.Script("s", Fetch("x"), Add("a", 1))
 	w.Settle()
 	w.Retry(w.Letter())
-	Equal(t, "keys", len(keys(w.Provider.Visits("x"))), 1)
+	require.Len(t, keys(w.Provider.Visits("x")), 1, "keys")
 	_, err := w.Client.RetryLetter(t.Context(), w.Tenant, w.Letter().ID, true)
-	w.Check(err)
+	require.NoError(t, err)
 	w.Advance(time.Minute)
-	Equal(t, "attempts and keys", fmt.Sprint(numbers(w.Provider.Visits("x")), len(keys(w.Provider.Visits("x")))), "[1 1 1 2] 2")
+	require.Equal(t, "[1 1 1 2] 2", fmt.Sprint(numbers(w.Provider.Visits("x")), len(keys(w.Provider.Visits("x")))), "attempts and keys")
 	w.Totals(map[string]int64{"a": 1})
 }
 
@@ -63,7 +69,7 @@ func TestALetterIsSettledOnceWhateverRaces(t *testing.T) {
 	}
 	operators.Wait()
 	w.Settle()
-	Equal(t, "settlements and refusals", []int64{retried.Load() + discarded.Load(), refused.Load()}, []int64{1, 19})
+	require.Equal(t, []int64{1, 19}, []int64{retried.Load() + discarded.Load(), refused.Load()}, "settlements and refusals")
 	w.Totals(map[string]int64{"a": retried.Load()})
 	_, err := w.Client.RetryLetter(t.Context(), w.Tenant, "unknown", false)
 	Fails(t, err, app.NotFound, "no letter")
@@ -79,19 +85,19 @@ func TestLettersAreFilteredAndRetriedTogether(t *testing.T) {
 	w.Settle()
 	count := func(status string, filter client.LetterFilter) int {
 		letters, err := client.Collect(w.Client.Letters(t.Context(), w.Tenant, status, filter))
-		w.Check(err)
+		require.NoError(t, err)
 		return len(letters)
 	}
-	Equal(t, "matches", []int{
+	require.Equal(t, []int{1, 300, 0, 0}, []int{
 		count("", client.LetterFilter{Handler: "hurry"}), count("", client.LetterFilter{Error: "refused"}),
 		count("", client.LetterFilter{Kind: "timer"}), count("", client.LetterFilter{Error: "%"}),
-	}, []int{1, 300, 0, 0})
+	}, "matches")
 
 	// They all fail again, and their new letters must not be retried as well.
 	retried, err := w.Client.RetryLetters(t.Context(), w.Tenant, client.LetterFilter{Handler: "script"}, false)
-	w.Check(err)
+	require.NoError(t, err)
 	w.Settle()
-	Equal(t, "retried, and letters", []int{int(retried), count("retried", client.LetterFilter{}), count("", client.LetterFilter{})}, []int{300, 300, 301})
+	require.Equal(t, []int{300, 300, 301}, []int{int(retried), count("retried", client.LetterFilter{}), count("", client.LetterFilter{})}, "retried, and letters")
 }
 
 // picture is all that a client can see of a tenant, but for ids and times.
@@ -154,19 +160,20 @@ func TestAFailedCommitStoresNothingOfAnyKindOfAttempt(t *testing.T) {
 			timersBefore := w.Status().Timers
 			w.Clock.Advance(time.Hour)
 			failed.Await(t, 1)
-			Eventually(t, "a turn commits", func() bool {
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
 				status, err := w.Client.Status(t.Context(), w.Tenant)
-				if err == nil && (status.Position != before.Load() || status.Timers > timersBefore || status.Letters > 0) {
-					t.Fatalf("a part was stored: %+v", status)
-				}
-				return err == nil
-			})
+				require.NoError(c, err)
+				// These are on t because no later look can make up for a part that was stored.
+				assert.Equal(t, before.Load(), status.Position)
+				assert.LessOrEqual(t, status.Timers, timersBefore)
+				assert.Zero(t, status.Letters)
+			}, Patience, Tick, "a turn commits")
 			w.Stop()
 			w.BeforeCommit(nil)
 			w.Start()
 			w.Advance(time.Minute)
-			Equal(t, "the tenant afterwards", picture(w), picture(healthy))
-			Equal(t, "a letter", w.Status().Letters == 1, kind.letter)
+			require.Equal(t, picture(healthy), picture(w), "the tenant afterwards")
+			require.Equal(t, kind.letter, w.Status().Letters == 1, "a letter")
 		})
 	}
 }

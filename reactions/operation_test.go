@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -31,7 +34,7 @@ func pair(t *testing.T, options ...rig.Option) (w, other *World) {
 func mustOperate(w *World, name string, all ...fixture.Step) []string {
 	w.TB.Helper()
 	answers, err := w.Operate(name, all...)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return answers
 }
 
@@ -53,11 +56,11 @@ func TestARepetitionOfARunningOperationWaitsForItsReply(t *testing.T) {
 	second, changed := background(w, "retrying_once", Fetch("slow"), Add("a", 1)), background(w, "retrying_once", Add("a", 2))
 	time.Sleep(50 * time.Millisecond)
 	hang.Release()
-	w.Check(first())
-	w.Check(second())
+	require.NoError(t, first())
+	require.NoError(t, second())
 	Fails(t, changed(), app.KeyReused)
 	w.Totals(map[string]int64{"a": 1})
-	Equal(t, "runs", len(w.Provider.Visits("slow")), 1)
+	require.Len(t, w.Provider.Visits("slow"), 1, "runs")
 }
 
 func TestAnOperationThatChangedNothingIsNotRemembered(t *testing.T) {
@@ -71,8 +74,8 @@ func TestAnOperationThatChangedNothingIsNotRemembered(t *testing.T) {
 		mustOperate(w, "single_once", Fetch("reads"), Add("a", 0), callOnce("a", 0))
 	}
 	w.Settle()
-	Equal(t, "runs", len(w.Provider.Order()), 6)
-	Equal(t, "the status", w.Status(), client.Status{})
+	require.Len(t, w.Provider.Order(), 6, "runs")
+	require.Equal(t, client.Status{}, w.Status())
 
 	// A call that wrote counts as a change.
 	for range 2 {
@@ -92,7 +95,7 @@ func TestOnAConflictAnOperationRetriesOrEndsAsItDeclares(t *testing.T) {
 		if err := done(); name == "single" {
 			Fails(t, err, app.Conflict)
 		} else {
-			w.Check(err)
+			require.NoError(t, err)
 		}
 		w.Totals(map[string]int64{"a": want})
 	}
@@ -103,9 +106,9 @@ func TestAnOperationThatKeepsConflictingEndsWithAConflictAtItsTimeLimit(t *testi
 	// Its own call moves the stream, through an operation that does not know of the load.
 	_, err := w.Operate("retrying", Add("a", 1000), callOperation("", "retrying", Add("a", 1)))
 	Fails(t, err, app.Conflict)
-	if total := w.Cell("a").Total; total < 2 || total > 100 {
-		t.Fatalf("the total is %d", total)
-	}
+	total := w.Cell("a").Total
+	require.GreaterOrEqual(t, total, int64(2))
+	require.LessOrEqual(t, total, int64(100))
 }
 
 func TestARedeliveredChainIsAbsorbedAtEachStepThatDeclaresOnce(t *testing.T) {
@@ -120,7 +123,7 @@ func TestARedeliveredChainIsAbsorbedAtEachStepThatDeclaresOnce(t *testing.T) {
 	Fails(t, err, app.HandlerFailed)
 	w.Restart()
 	answers := mustOperate(w.Keyed("k"), "single_once", script...)
-	Equal(t, "the answers from the records", answers[:2], []string{"1 [Added]1", "2 [Added]2"})
+	require.Equal(t, []string{"1 [Added]1", "2 [Added]2"}, answers[:2], "the answers from the records")
 	other.Totals(map[string]int64{"once": 2, "plain": 2, "step without once": 2, "step with once": 1})
 	w.Totals(map[string]int64{"behind it": 1, "own": 1})
 
@@ -146,7 +149,7 @@ func TestACallThatCouldApplyTwiceOrConflictIsNeverSent(t *testing.T) {
 	}
 	w.Script("s", callOnce("a", 1))
 	w.Settle()
-	Contains(t, w.Letter().Error, "declares once")
+	require.Contains(t, w.Letter().Error, "declares once")
 	_, err := w.Operate("single", Add("a", 1), as("call", "", Add("a", 1)))
 	Fails(t, err, app.HandlerFailed, "has dispatched to", "send")
 	w.Totals(map[string]int64{"a": 0})
@@ -178,11 +181,11 @@ func TestCyclesAndDeepChainsEndWithoutDeadlock(t *testing.T) {
 			}
 			switch code := app.CodeOf(err); {
 			case code == app.Unavailable:
-				Contains(t, err.Error(), "too many attempts")
+				assert.ErrorContains(t, err, "too many attempts")
 			case i%2 == 0:
 				Fails(t, err, app.HandlerFailed, "limit of 6")
 			case code != app.Conflict:
-				w.Check(err)
+				assert.NoError(t, err)
 			}
 		})
 	}
@@ -200,7 +203,9 @@ func TestAHandlerReachesAnotherTenantOnlyWhereItMay(t *testing.T) {
 	w.Script("s", closed, Do("terminal"))
 	w.Script("t", as("send", "other", Add("a", 1)))
 	w.Settle()
-	Contains(t, w.Retries()[0].Error+w.Letter().Error, "not open to other tenants", "refused")
+	failure := w.Retries()[0].Error + w.Letter().Error
+	require.Contains(t, failure, "not open to other tenants")
+	require.Contains(t, failure, "refused")
 	other.Totals(map[string]int64{"a": 0})
 
 	mustOperate(w.As("ann", "other"), "single", closed, as("send", "other", Dispatch("a", "add_inside", N(1))))
@@ -211,15 +216,14 @@ func TestAHandlerReachesAnotherTenantOnlyWhereItMay(t *testing.T) {
 	Fails(t, err, app.NotFound, "no tenant")
 	w.Settle()
 	other.Totals(map[string]int64{"a": 3})
-	Equal(t, "a call created a tenant", w.In("ghost").Exists(), false)
+	require.False(t, w.In("ghost").Exists(), "a call created a tenant")
 }
 
 func TestHandlersSeeTheirCaller(t *testing.T) {
 	w, _ := pair(t)
 	ann := w.As("ann")
-	Equal(t, "a command's caller", string(ann.Run("a", "whoami", "").Result), `{"role":"backend","subject":"ann"}`)
+	require.Equal(t, `{"role":"backend","subject":"ann"}`, string(ann.Run("a", "whoami", "").Result), "a command's caller")
 	answers := mustOperate(ann, "single", Fetch("who"), Dispatch("a", "whoami", ""), as("call", "other", Dispatch("a", "whoami", "")))
-	Equal(t, "an operation's caller", w.Provider.Visits("who")[0].Caller, app.Caller{Role: app.Backend, Subject: "ann"})
-	Equal(t, "its dispatch and its call", answers[1:],
-		[]string{`0 []{"role":"backend","subject":"ann"}`, `0 []{"role":"internal","subject":"single","tenant":"acme"}`})
+	require.Equal(t, app.Caller{Role: app.Backend, Subject: "ann"}, w.Provider.Visits("who")[0].Caller, "an operation's caller")
+	require.Equal(t, []string{`0 []{"role":"backend","subject":"ann"}`, `0 []{"role":"internal","subject":"single","tenant":"acme"}`}, answers[1:], "its dispatch and its call")
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/codec"
 	. "github.com/actord/actord/internal/enginetest"
@@ -30,7 +32,7 @@ func instances(w *World) map[string]client.Instance {
 	w.TB.Helper()
 	all := map[string]client.Instance{}
 	for instance, err := range w.Client.Processes(w.TB.Context(), w.Tenant, "flow", "") {
-		w.Check(err)
+		require.NoError(w.TB, err)
 		all[instance.ID] = instance
 	}
 	return all
@@ -38,7 +40,7 @@ func instances(w *World) map[string]client.Instance {
 
 func logOf(w *World, instance client.Instance) []string {
 	state, err := codec.Unmarshal[fixture.Flow](instance.State)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return state.Log
 }
 
@@ -52,8 +54,7 @@ func expectFlow(w *World, status, log, lifecycle string) {
 			types = append(types, strings.TrimPrefix(event.Type, "Process"))
 		}
 	}
-	Equal(w.TB, "the instance", fmt.Sprintf("%s | %s | %s", instance.Status, strings.Join(logOf(w, instance), " "), strings.Join(types, " ")),
-		fmt.Sprintf("%s | %s | %s", status, log, lifecycle))
+	require.Equal(w.TB, fmt.Sprintf("%s | %s | %s", status, log, lifecycle), fmt.Sprintf("%s | %s | %s", instance.Status, strings.Join(logOf(w, instance), " "), strings.Join(types, " ")), "the instance")
 }
 
 func TestAnInstanceTakesItsEventsInOrderWhileOthersRun(t *testing.T) {
@@ -66,7 +67,7 @@ func TestAnInstanceTakesItsEventsInOrderWhileOthersRun(t *testing.T) {
 	signal(w, "begin", "x", cue{Flow: "g", Steps: steps(Fetch("other"))})
 	hang.Await(t, 1)
 	other.Await(t, 1)
-	Equal(t, "steps that overtook", len(w.Provider.Visits("second")), 0)
+	require.Empty(t, w.Provider.Visits("second"), "steps that overtook")
 	hang.Release()
 	other.Release()
 	w.Settle()
@@ -83,12 +84,12 @@ func TestAStartBeginsANewRunAndOtherStrayEventsAreOnlyCounted(t *testing.T) {
 	signal(w, "end", "late", cue{})
 	w.Settle()
 	expectFlow(w, "completed", "1 again 2", "Started Handled Handled Handled Completed")
-	Equal(t, "ignored", w.Status().Ignored, 3)
+	require.Equal(t, int64(3), w.Status().Ignored, "ignored")
 
 	signal(w, "begin", "3", cue{})
 	w.Advance(2 * time.Hour)
 	expectFlow(w, "running", "3", "Started Handled Handled Handled Completed Started Handled")
-	Equal(t, "the run", instances(w)["f"].Run, 2)
+	require.Equal(t, int64(2), instances(w)["f"].Run, "the run")
 }
 
 func TestDeadlinesFollowTheStateAndFireOncePerMomentInNameOrder(t *testing.T) {
@@ -100,7 +101,7 @@ func TestDeadlinesFollowTheStateAndFireOncePerMomentInNameOrder(t *testing.T) {
 	signal(w, "poke", "moved", cue{A: new(2 * time.Hour), B: new(time.Duration(0))})
 	w.Advance(5 * time.Hour)
 	expectFlow(w, "running", "1 a b same set moved a", "Started Handled DeadlineReached DeadlineReached Handled Handled Handled DeadlineReached")
-	Equal(t, "when they fired", moments(w, "fired"), []time.Duration{time.Hour, time.Hour, 210 * time.Minute})
+	require.Equal(t, []time.Duration{time.Hour, time.Hour, 210 * time.Minute}, moments(w, "fired"), "when they fired")
 }
 
 func TestADeadlineCountsFromItsTriggerAndKeepsItsPlaceAfterAnOutage(t *testing.T) {
@@ -118,7 +119,7 @@ func TestADeadlineCountsFromItsTriggerAndKeepsItsPlaceAfterAnOutage(t *testing.T
 	w.Start()
 	w.Settle()
 	expectFlow(w, "running", "1 before a after", "Started Handled Handled DeadlineReached Handled")
-	Equal(t, "the deadline's time", w.Provider.Visits("deadline")[0].Time.UTC(), rig.Epoch.Add(time.Hour))
+	require.Equal(t, rig.Epoch.Add(time.Hour), w.Provider.Visits("deadline")[0].Time.UTC(), "the deadline's time")
 }
 
 func dispatchPoke(label string, then ...fixture.Step) fixture.Step {
@@ -132,7 +133,7 @@ func TestTheTimeoutEndsAnInstanceButItsOwnEventsReachItForOneHop(t *testing.T) {
 	signal(w, "poke", "stranger", cue{})
 	w.Advance(time.Hour)
 	expectFlow(w, "timed_out", "1 timeout follow-up", "Started Handled TimedOut Handled")
-	Equal(t, "ignored", w.Status().Ignored, 2)
+	require.Equal(t, int64(2), w.Status().Ignored, "ignored")
 }
 
 func TestAFollowUpThatIsGivenUpLeavesOnlyALetter(t *testing.T) {
@@ -164,7 +165,7 @@ func failFlow(t *testing.T) *World {
 func TestAFailedInstanceParksItsWorkUntilARetryResumesIt(t *testing.T) {
 	w := failFlow(t)
 	first := w.Letter()
-	Equal(t, "the letter", fmt.Sprint(first.Kind, first.Instance, first.Attempts, first.ID), fmt.Sprint("process", "f", 2, instances(w)["f"].Letter))
+	require.Equal(t, fmt.Sprint("process", "f", 2, instances(w)["f"].Letter), fmt.Sprint(first.Kind, first.Instance, first.Attempts, first.ID), "the letter")
 	w.Retry(first)
 	w.Advance(time.Minute)
 	expectFlow(w, "failed", "1", "Started Handled Failed Failed")
@@ -173,16 +174,16 @@ func TestAFailedInstanceParksItsWorkUntilARetryResumesIt(t *testing.T) {
 	w.Retry(w.Letter())
 	expectFlow(w, "running", "1 bad 2 a 3", "Started Handled Failed Failed Handled Handled DeadlineReached Handled Resumed")
 	w.Totals(map[string]int64{"staged": 1})
-	Equal(t, "keys", len(keys(w.Provider.Visits("x"))), 1)
+	require.Len(t, keys(w.Provider.Visits("x")), 1, "keys")
 }
 
 func TestADiscardEndsAFailedInstance(t *testing.T) {
 	w := failFlow(t)
 	_, err := w.Client.DiscardLetter(t.Context(), w.Tenant, w.Letter().ID)
-	w.Check(err)
+	require.NoError(t, err)
 	w.Advance(2 * fixture.FlowTimeout)
 	expectFlow(w, "discarded", "1", "Started Handled Failed")
-	Equal(t, "pending, and ignored", []int64{w.Status().Pending, w.Status().Ignored}, []int64{0, 2})
+	require.Equal(t, []int64{0, 2}, []int64{w.Status().Pending, w.Status().Ignored}, "pending, and ignored")
 	signal(w, "begin", "new", cue{})
 	w.Settle()
 	expectFlow(w, "running", "new", "Started Handled Failed Started Handled")

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -22,10 +24,10 @@ func crash(w *World) {
 	w.TB.Helper()
 	w.Status()
 	image := filepath.Join(w.TB.TempDir(), "image")
-	w.Check(os.CopyFS(image, os.DirFS(w.Config.Dir)))
+	require.NoError(w.TB, os.CopyFS(image, os.DirFS(w.Config.Dir)))
 	w.Stop()
-	w.Check(os.RemoveAll(w.Config.Dir))
-	w.Check(os.Rename(image, w.Config.Dir))
+	require.NoError(w.TB, os.RemoveAll(w.Config.Dir))
+	require.NoError(w.TB, os.Rename(image, w.Config.Dir))
 	w.Start()
 }
 
@@ -40,9 +42,9 @@ func TestAPolicySeesEachStreamInOrderAndAFailureHoldsUpOnlyItsOwn(t *testing.T) 
 	w.Settle()
 	w.Run("a", "hurry", Steps(Fetch("other policy")))
 	w.Settle()
-	Equal(t, "pending", w.Status().Pending, 3)
+	require.Equal(t, int64(3), w.Status().Pending, "pending")
 	w.Advance(time.Second)
-	Equal(t, "the order", w.Provider.Order(), []string{"a1", "other stream", "other policy", "a1", "a2", "a3"})
+	require.Equal(t, []string{"a1", "other stream", "other policy", "a1", "a2", "a3"}, w.Provider.Order(), "the order")
 }
 
 func TestASlowProviderOrABusyTenantStarvesNoOther(t *testing.T) {
@@ -54,11 +56,11 @@ func TestASlowProviderOrABusyTenantStarvesNoOther(t *testing.T) {
 	w.Run("a", "hurry", Steps(Fetch("other")))
 	w.In("other").Script("a", Fetch("other"))
 	others.Await(t, 2)
-	Equal(t, "attempts at the slow provider", len(w.Provider.Visits("slow")), 8)
+	require.Len(t, w.Provider.Visits("slow"), 8, "attempts at the slow provider")
 	others.Release()
 	hang.Release()
 	w.Settle()
-	Equal(t, "attempts in all", len(w.Provider.Visits("slow")), 40)
+	require.Len(t, w.Provider.Visits("slow"), 40, "attempts in all")
 }
 
 func TestTenantsTakeTurnsWhenAttemptsAreScarce(t *testing.T) {
@@ -70,9 +72,7 @@ func TestTenantsTakeTurnsWhenAttemptsAreScarce(t *testing.T) {
 	w.In("other").Script("s", Fetch("other"))
 	hang.Release()
 	w.Settle()
-	if at := slices.Index(w.Provider.Order(), "other"); at < 0 || at > 2 {
-		t.Fatalf("the order was %v", w.Provider.Order())
-	}
+	require.Contains(t, w.Provider.Order()[:3], "other")
 }
 
 func TestAFailureBacksOffAndIsGivenUpWithinADay(t *testing.T) {
@@ -82,14 +82,14 @@ func TestAFailureBacksOffAndIsGivenUpWithinADay(t *testing.T) {
 		w.Settle()
 		retry := w.Retries()[0]
 		wait := time.Duration(retry.Due.UnixMicro()-w.Clock.Now()) * time.Microsecond
-		if retry.Attempts != attempt || wait > full || wait < full/2 {
-			t.Fatalf("after %d attempts it counts %d and waits %v", attempt, retry.Attempts, wait)
-		}
+		require.Equal(t, attempt, retry.Attempts)
+		require.LessOrEqual(t, wait, full)
+		require.GreaterOrEqual(t, wait, full/2)
 		w.Clock.Advance(wait)
 	}
 	w.Settle()
 	letter := w.Letter()
-	Equal(t, "attempts, and within a day", fmt.Sprint(letter.Attempts, letter.Time.Sub(rig.Epoch) < 24*time.Hour), "30 true")
+	require.Equal(t, "30 true", fmt.Sprint(letter.Attempts, letter.Time.Sub(rig.Epoch) < 24*time.Hour), "attempts, and within a day")
 }
 
 func TestADeployRetriesAtOnceEvenInASleepingShard(t *testing.T) {
@@ -97,13 +97,13 @@ func TestADeployRetriesAtOnceEvenInASleepingShard(t *testing.T) {
 	w.Provider.Answer("flaky", 500, 200)
 	w.Run("s", "hurry", Steps(Fetch("flaky")))
 	w.Run("s", "defer", Steps(Fetch("not yet")))
-	Eventually(t, "it sleeps", func() bool { return len(w.Provider.Order()) == 1 && len(w.Node.Shards.Awake()) == 0 })
+	require.Eventually(t, func() bool { return len(w.Provider.Order()) == 1 && len(w.Node.Shards.Awake()) == 0 }, Patience, Tick, "it sleeps")
 	hang := w.Provider.Hang("flaky")
 	w.Deploy(Fixture(t))
 	hang.Await(t, 1)
 	hang.Release()
 	w.Settle()
-	Equal(t, "visits", w.Provider.Order(), []string{"flaky", "flaky"})
+	require.Equal(t, []string{"flaky", "flaky"}, w.Provider.Order(), "visits")
 }
 
 func TestACleanStopOrAStorageErrorCountsNoAttempt(t *testing.T) {
@@ -122,13 +122,13 @@ func TestACleanStopOrAStorageErrorCountsNoAttempt(t *testing.T) {
 	hang.Release()
 	failed.Await(t, 1)
 	w.BeforeCommit(nil)
-	Eventually(t, "it is done", func() bool {
+	require.Eventually(t, func() bool {
 		w.Clock.Advance(time.Second)
 		return len(w.Provider.Visits("slow")) >= 3
-	})
+	}, Patience, Tick, "it is done")
 	w.Advance(time.Minute)
 	w.Totals(map[string]int64{"a": 1})
-	Equal(t, "attempts", slices.Compact(numbers(w.Provider.Visits("slow"))), []int{1})
+	require.Equal(t, []int{1}, slices.Compact(numbers(w.Provider.Visits("slow"))), "attempts")
 }
 
 func TestAHandlerThatKillsTheProcessEndsAsALetterAndItsNeighbourDoesNot(t *testing.T) {
@@ -142,7 +142,7 @@ func TestAHandlerThatKillsTheProcessEndsAsALetterAndItsNeighbourDoesNot(t *testi
 		neighbour.Await(t, 1)
 		crash(w)
 	}
-	Equal(t, "visits before the back-off ends", fmt.Sprint(w.Status().Failing, len(w.Provider.Order())), "2 4")
+	require.Equal(t, "2 4", fmt.Sprint(w.Status().Failing, len(w.Provider.Order())), "visits before the back-off ends")
 
 	neighbour.Release()
 	w.Clock.Advance(time.Minute)
@@ -150,7 +150,7 @@ func TestAHandlerThatKillsTheProcessEndsAsALetterAndItsNeighbourDoesNot(t *testi
 	crash(w)
 	w.Advance(time.Hour)
 	letter := w.Letter()
-	Equal(t, "the letter", fmt.Sprint(letter.Trigger.AggregateID, letter.Attempts, letter.Error), "k3the server died while the handler ran")
+	require.Equal(t, "k3the server died while the handler ran", fmt.Sprint(letter.Trigger.AggregateID, letter.Attempts, letter.Error), "the letter")
 	w.Totals(map[string]int64{"n": 1})
 }
 
@@ -165,5 +165,5 @@ func TestInterruptedWorkResumesThoughTheWallClockIsBehind(t *testing.T) {
 	hang.Release()
 	w.Start()
 	w.Settle()
-	Equal(t, "visits", len(w.Provider.Visits("x")), 2)
+	require.Len(t, w.Provider.Visits("x"), 2, "visits")
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -42,13 +44,13 @@ func TestSendsArriveOnceAndInOrderThroughFailuresAndSleep(t *testing.T) {
 		}
 		return nil
 	})
-	Eventually(t, "all have arrived", func() bool {
+	require.Eventually(t, func() bool {
 		w.Clock.Advance(time.Second)
 		status, err := w.Client.Status(t.Context(), w.Tenant)
 		return err == nil && status.Pending == 0
-	})
+	}, Patience, Tick, "all have arrived")
 	w.BeforeCommit(nil)
-	Equal(t, "the order of arrival", streams(other.Events())[1:], want)
+	require.Equal(t, want, streams(other.Events())[1:], "the order of arrival")
 }
 
 func TestRestoringTheSenderNeitherDoublesASendNorDropsANewOne(t *testing.T) {
@@ -89,7 +91,7 @@ func TestARefusedSendRunsItsFallbackOnceAndFreesTheOrder(t *testing.T) {
 	w.Advance(time.Hour)
 	w.Totals(map[string]int64{"rejected": 2, "invalid": 2, "no tenant": 1, "unused": 0})
 	other.Totals(map[string]int64{"a": 5})
-	Equal(t, "the status, and whether a send created a tenant", fmt.Sprint(w.Status(), w.In("ghost").Exists()), fmt.Sprint(client.Status{Position: 6}, false))
+	require.Equal(t, fmt.Sprint(client.Status{Position: 6}, false), fmt.Sprint(w.Status(), w.In("ghost").Exists()), "the status, and whether a send created a tenant")
 }
 
 func TestARefusalWithoutAFallbackIsALetterWhoseRetryIsANewSend(t *testing.T) {
@@ -98,7 +100,8 @@ func TestARefusalWithoutAFallbackIsALetterWhoseRetryIsANewSend(t *testing.T) {
 	w.Settle()
 	w.Retry(w.Letter())
 	letter := w.Letter()
-	Contains(t, letter.Kind+letter.Error, "send", "Negative")
+	require.Contains(t, letter.Kind+letter.Error, "send")
+	require.Contains(t, letter.Kind+letter.Error, "Negative")
 	other.Add("a", 3)
 	w.Retry(letter)
 	other.Totals(map[string]int64{"a": 2})
@@ -126,8 +129,8 @@ func TestASendThatFailsOrConflictsIsRedeliveredBeforeThoseBehindIt(t *testing.T)
 	other.Add("first", 1)
 	hang.Release()
 	w.Advance(time.Minute)
-	Equal(t, "the order", streams(other.Events()), []string{"exists", "first", "first", "second"})
-	Equal(t, "deliveries and letters", []int{len(w.Provider.Visits("x")), len(w.Letters())}, []int{3, 0})
+	require.Equal(t, []string{"exists", "first", "first", "second"}, streams(other.Events()), "the order")
+	require.Equal(t, []int{3, 0}, []int{len(w.Provider.Visits("x")), len(w.Letters())}, "deliveries and letters")
 }
 
 func TestSendsKeepTheirOrderWhenTheClockStepsBack(t *testing.T) {
@@ -141,5 +144,5 @@ func TestSendsKeepTheirOrderWhenTheClockStepsBack(t *testing.T) {
 	mustOperate(w, "single", send("3", 1))
 	w.Provider.Answer("x", 200)
 	w.Advance(time.Hour)
-	Equal(t, "the order", streams(other.Events()), []string{"exists", "1", "2", "3"})
+	require.Equal(t, []string{"exists", "1", "2", "3"}, streams(other.Events()), "the order")
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -40,9 +42,10 @@ func TestTheHostAddsSecretHeadersThatNoGuestSees(t *testing.T) {
 		fmt.Fprint(w, "bad key sk_0123456789")
 	}))
 	answers, err := w.Operate("single", request("/a%2Fb?q=1", sdk.Header{Name: "authorization", Value: "mine"}, sdk.Header{Name: "X-Own", Value: "v"}))
-	w.Check(err)
-	Equal(t, "the request", got.Load().(string), "/api/a%2Fb?q=1["+secret+"] [v]")
-	Contains(t, answers[0], "bad key [redacted]", "{X-Echo [redacted]}")
+	require.NoError(t, err)
+	require.Equal(t, "/api/a%2Fb?q=1["+secret+"] [v]", got.Load().(string), "the request")
+	require.Contains(t, answers[0], "bad key [redacted]")
+	require.Contains(t, answers[0], "{X-Echo [redacted]}")
 }
 
 func TestNoPathRedirectOrHeaderLeadsElsewhere(t *testing.T) {
@@ -64,9 +67,9 @@ func TestNoPathRedirectOrHeaderLeadsElsewhere(t *testing.T) {
 		Fails(t, err, app.HandlerFailed, "service")
 	}
 	answers, err := w.Operate("single", request("/redirect"))
-	w.Check(err)
-	Contains(t, answers[0], "307")
-	Equal(t, "requests to the service and elsewhere", []int64{reached.Load(), strays.Load()}, []int64{1, 0})
+	require.NoError(t, err)
+	require.Contains(t, answers[0], "307")
+	require.Equal(t, []int64{1, 0}, []int64{reached.Load(), strays.Load()}, "requests to the service and elsewhere")
 }
 
 func TestAServiceHasATimeLimitAndItsReplyASizeLimit(t *testing.T) {
@@ -93,8 +96,8 @@ func TestWaitingForAServicesCapCountsNoAttempt(t *testing.T) {
 	scripts(w, 5, func(int) []fixture.Step { return []fixture.Step{Fetch("slow")} })
 	hang.Await(t, 2)
 	time.Sleep(1200 * time.Millisecond) // the others run out of patience
-	Equal(t, "calls in progress", len(w.Provider.Order()), 2)
+	require.Len(t, w.Provider.Order(), 2, "calls in progress")
 	hang.Release()
 	w.Advance(time.Minute)
-	Equal(t, "attempts", numbers(w.Provider.Visits("slow")), []int{1, 1, 1, 1, 1})
+	require.Equal(t, []int{1, 1, 1, 1, 1}, numbers(w.Provider.Visits("slow")), "attempts")
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -17,14 +19,14 @@ import (
 func schedule(w *World, when client.When, step fixture.Step) client.Scheduled {
 	w.TB.Helper()
 	scheduled, err := w.Caller.Schedule(w.TB.Context(), w.Request(step.ID, step.Name, string(step.Payload)), when)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return scheduled
 }
 
 func timers(w *World) []client.Timer {
 	w.TB.Helper()
 	all, err := client.Collect(w.Client.Timers(w.TB.Context(), w.Tenant))
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return all
 }
 
@@ -49,16 +51,16 @@ func TestACommandIsScheduledByDelayTimeOrCron(t *testing.T) {
 	daily.Do, daily.Text = "cron", "0 1 * * *"
 	w.Script("s", after(time.Hour, Add("handler", 1)), daily)
 	first := timers(w)[0]
-	Equal(t, "the listed timer", fmt.Sprint(first.ID, first.Due, first.Command, string(first.Payload)), fmt.Sprint(delayed.Timer, delayed.Due, "add", N(1)))
+	require.Equal(t, fmt.Sprint(delayed.Timer, delayed.Due, "add", N(1)), fmt.Sprint(first.ID, first.Due, first.Command, string(first.Payload)), "the listed timer")
 
 	w.Advance(2 * time.Hour)
 	for id, want := range map[string][]time.Duration{
 		"delay": {time.Minute}, "at": {90 * time.Minute}, "past": {0}, "cron": {30 * time.Minute, 90 * time.Minute},
 		"zone": {2 * time.Hour}, "handler": {time.Hour}, "handler cron": {time.Hour},
 	} {
-		Equal(t, id, moments(w, id), want)
+		require.Equal(t, want, moments(w, id), id)
 	}
-	Equal(t, "timers left", w.Status().Timers, 3)
+	require.Equal(t, int64(3), w.Status().Timers, "timers left")
 }
 
 func TestABadTimerIsRefusedAndChangesNothing(t *testing.T) {
@@ -70,26 +72,28 @@ func TestABadTimerIsRefusedAndChangesNothing(t *testing.T) {
 		"delay=1s&cron=%40daily": "only one", "dealy=1s": "unknown parameter",
 	} {
 		response := w.HTTP("POST", "aggregates/cell/a/add?"+query, N(1))
-		Equal(t, query, response.Status, 400)
-		Contains(t, response.Body, cause)
+		require.Equal(t, 400, response.Status, query)
+		require.Contains(t, response.Body, cause)
 	}
 	for payload, cause := range map[string]string{N(13): "unlucky", `{"m":1}`: "unknown field"} {
-		Contains(t, w.HTTP("POST", "aggregates/cell/a/add?delay=1s", payload).Body, `"invalid"`, cause)
+		body := w.HTTP("POST", "aggregates/cell/a/add?delay=1s", payload).Body
+		require.Contains(t, body, `"invalid"`)
+		require.Contains(t, body, cause)
 		_, err := w.Operate("single", Ignoring(after(time.Second, Dispatch("a", "add", payload))))
 		Fails(t, err, app.Invalid, cause)
 	}
-	Equal(t, "an internal command", w.HTTP("POST", "aggregates/cell/a/add_inside?delay=1s", N(1)).Status, 404)
-	Equal(t, "the status", w.Status(), client.Status{Position: 1})
+	require.Equal(t, 404, w.HTTP("POST", "aggregates/cell/a/add_inside?delay=1s", N(1)).Status, "an internal command")
+	require.Equal(t, client.Status{Position: 1}, w.Status())
 }
 
 func TestSchedulingWithAKeyMakesOneTimer(t *testing.T) {
 	w := New(t).Keyed("k")
 	first := schedule(w, client.When{Delay: time.Hour}, Add("a", 1))
 	w.Advance(time.Minute)
-	Equal(t, "the repeated reply", schedule(w, client.When{Delay: time.Hour}, Add("a", 1)), first)
+	require.Equal(t, first, schedule(w, client.When{Delay: time.Hour}, Add("a", 1)), "the repeated reply")
 	_, err := w.Try("a", "add", N(1))
 	Fails(t, err, app.KeyReused)
-	Equal(t, "timers", len(timers(w)), 1)
+	require.Len(t, timers(w), 1, "timers")
 }
 
 func TestATimerCanBeCancelledOrReplaced(t *testing.T) {
@@ -97,7 +101,7 @@ func TestATimerCanBeCancelledOrReplaced(t *testing.T) {
 	scheduled := schedule(w, client.When{Cron: "* * * * *"}, Add("a", 1))
 	w.Advance(2 * time.Minute)
 	_, err := w.Client.CancelTimer(t.Context(), w.Tenant, scheduled.Timer)
-	w.Check(err)
+	require.NoError(t, err)
 	_, err = w.Client.CancelTimer(t.Context(), w.Tenant, scheduled.Timer)
 	Fails(t, err, app.NotFound)
 
@@ -122,7 +126,7 @@ func TestATimerThatIsCancelledWhileItRunsStoresNothing(t *testing.T) {
 	scheduled := schedule(w, client.When{}, Add("a", 1))
 	deciding.Await(t, 1)
 	_, err := w.Client.CancelTimer(t.Context(), w.Tenant, scheduled.Timer)
-	w.Check(err)
+	require.NoError(t, err)
 	deciding.Release()
 	w.Settle()
 	w.Totals(map[string]int64{"a": 0})
@@ -142,7 +146,7 @@ func TestATimerAppliesOnceAndNeverEarly(t *testing.T) {
 	w.Clock.Step(-time.Hour)
 	crash(w)
 	w.Advance(5 * time.Hour)
-	Equal(t, "when it ran", moments(w, "a"), []time.Duration{time.Hour})
+	require.Equal(t, []time.Duration{time.Hour}, moments(w, "a"), "when it ran")
 }
 
 func TestCronTimesMissedWhileDownRunOnce(t *testing.T) {
@@ -152,7 +156,7 @@ func TestCronTimesMissedWhileDownRunOnce(t *testing.T) {
 	w.Clock.Advance(330 * time.Minute)
 	w.Start()
 	w.Advance(time.Hour)
-	Equal(t, "when it ran", moments(w, "a"), []time.Duration{330 * time.Minute, 6 * time.Hour})
+	require.Equal(t, []time.Duration{330 * time.Minute, 6 * time.Hour}, moments(w, "a"), "when it ran")
 }
 
 func TestARejectionEndsATimersRunWithoutALetter(t *testing.T) {
@@ -160,7 +164,7 @@ func TestARejectionEndsATimersRunWithoutALetter(t *testing.T) {
 	schedule(w, client.When{Delay: time.Second}, Add("a", -5))
 	schedule(w, client.When{Cron: "0 * * * *"}, Add("a", -1))
 	w.Advance(time.Hour)
-	Equal(t, "the status", w.Status(), client.Status{Timers: 1})
+	require.Equal(t, client.Status{Timers: 1}, w.Status())
 	w.Add("a", 10)
 	w.Advance(time.Hour)
 	w.Totals(map[string]int64{"a": 9})
@@ -170,7 +174,7 @@ func TestACronTimerOutlivesARunThatWasGivenUp(t *testing.T) {
 	w := New(t, Limits(func(l *app.Limits) { l.Retry.Attempts = 2 }))
 	schedule(w, client.When{Cron: "0 * * * *"}, Dispatch("a", "misbehave", `{"how":"panic"}`))
 	w.Advance(150 * time.Minute)
-	Equal(t, "the status", w.Status(), client.Status{Timers: 1, Letters: 2})
+	require.Equal(t, client.Status{Timers: 1, Letters: 2}, w.Status())
 }
 
 func TestATimerStartsAgainAtDepthZero(t *testing.T) {
@@ -180,7 +184,7 @@ func TestATimerStartsAgainAtDepthZero(t *testing.T) {
 	timer := timers(w)[0]
 	w.Advance(time.Second)
 	events := w.Events()
-	Equal(t, "the cause", fmt.Sprint(events[1].Depth, events[1].CorrelationID, events[1].CausationID), fmt.Sprint(0, events[0].ID, timer.ID))
+	require.Equal(t, fmt.Sprint(0, events[0].ID, timer.ID), fmt.Sprint(events[1].Depth, events[1].CorrelationID, events[1].CausationID), "the cause")
 }
 
 func TestADelayedPolicyRunsAtItsEventsTimePlusTheDelay(t *testing.T) {
@@ -188,10 +192,10 @@ func TestADelayedPolicyRunsAtItsEventsTimePlusTheDelay(t *testing.T) {
 	w.Run("s", "defer", Steps(Add("a", 1)))
 	w.Advance(10 * time.Minute)
 	w.Run("s", "defer", Steps(Add("a", 1)))
-	Equal(t, "pending before its time", w.Status().Pending, 0)
+	require.Zero(t, w.Status().Pending, "pending before its time")
 	w.Restart()
 	w.Advance(2 * time.Hour)
-	Equal(t, "when it ran", moments(w, "a"), []time.Duration{time.Hour, 70 * time.Minute})
+	require.Equal(t, []time.Duration{time.Hour, 70 * time.Minute}, moments(w, "a"), "when it ran")
 }
 
 func TestWaitingForATimerTakesNoTurns(t *testing.T) {
@@ -199,7 +203,7 @@ func TestWaitingForATimerTakesNoTurns(t *testing.T) {
 	schedule(w, client.When{Delay: 1000 * time.Hour}, Add("a", 1))
 	w.Settle()
 	w.BeforeCommit(func([]*store.Batch) error { return fmt.Errorf("an idle shard wrote") })
-	Equal(t, "the next alarm", w.Clock.UntilNext(2000*time.Hour), 1000*time.Hour)
+	require.Equal(t, 1000*time.Hour, w.Clock.UntilNext(2000*time.Hour), "the next alarm")
 	w.Advance(999 * time.Hour)
-	Equal(t, "the log", w.Log(), "")
+	require.Empty(t, w.Log(), "the log")
 }

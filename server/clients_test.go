@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 
@@ -27,8 +29,8 @@ func native(c *server.Config) {
 // idle returns what the process holds once a tenant has been used and sleeps again.
 func (l *live) idle() usage {
 	_, err := l.run("acme", "add", N(1))
-	l.check(err)
-	Eventually(l.t, "the tenant sleeps", func() bool { return len(l.wals()) == 0 })
+	require.NoError(l.t, err)
+	require.Eventually(l.t, func() bool { return len(l.wals()) == 0 }, Patience, Tick, "the tenant sleeps")
 	l.HTTP.CloseIdleConnections()
 	return measure()
 }
@@ -43,15 +45,15 @@ type rawClient struct {
 func (l *live) begin(token, request, rest string) rawClient {
 	l.t.Helper()
 	conn, err := new(net.Dialer).DialContext(l.t.Context(), "tcp", l.address)
-	l.check(err)
+	require.NoError(l.t, err)
 	l.t.Cleanup(func() { _ = conn.Close() })
-	l.check(conn.SetDeadline(time.Now().Add(time.Minute)))
+	require.NoError(l.t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	method, path, _ := strings.Cut(request, " ")
 	if token != "" {
 		rest = "Authorization: Bearer " + token + "\r\n" + rest
 	}
 	_, err = fmt.Fprintf(conn, "%s /v1/tenants/acme/%s HTTP/1.1\r\nHost: localhost\r\n%s", method, path, rest)
-	l.check(err)
+	require.NoError(l.t, err)
 	return rawClient{conn.(*net.TCPConn), l}
 }
 
@@ -59,7 +61,7 @@ func (l *live) begin(token, request, rest string) rawClient {
 func (c rawClient) status() (status int) {
 	c.l.t.Helper()
 	_, err := fmt.Fscanf(bufio.NewReaderSize(c, 16), "HTTP/1.1 %d", &status)
-	c.l.check(err)
+	require.NoError(c.l.t, err)
 	return status
 }
 
@@ -98,10 +100,10 @@ func TestClientsThatVanishAtAnyPointLeaveNothingBehind(t *testing.T) {
 		batch := l.begin(l.Token, "POST batch", "Content-Length: 1000000\r\n\r\n"+line+line[:20])
 		feed := l.begin(l.Token, "GET events", "Accept: text/event-stream\r\n\r\n")
 		socket := l.begin(l.Token, "GET socket", upgrade)
-		Equal(t, "the statuses", []int{batch.status(), feed.status(), socket.status()}, []int{200, 200, 101})
+		require.Equal(t, []int{200, 200, 101}, []int{batch.status(), feed.status(), socket.status()}, "the statuses")
 		_, err := io.WriteString(socket, textFrame(`{"ref":1,"type":"subscribe"}`)+
 			textFrame(`{"ref":2,"type":"join","name":"lobby","id":"hall"}`)+textFrame(`{"ref":3,"type":"ping"}`)[:12])
-		l.check(err)
+		require.NoError(t, err)
 		clients = append(clients, batch, feed, socket,
 			l.begin(l.Token, "POST aggregates/cell/a/add", "Content-Le"),
 			// What has come of this body is a payload too, and must not be taken for the whole.
@@ -117,8 +119,8 @@ func TestClientsThatVanishAtAnyPointLeaveNothingBehind(t *testing.T) {
 	outside.Close()
 	l.awaitReturn(before, 2*mib, 64*mib)
 	reply, err := l.run("acme", "add", N(1))
-	l.check(err)
-	Equal(t, "the total", string(reply.Result), "2")
+	require.NoError(t, err)
+	require.Equal(t, "2", string(reply.Result), "the total")
 }
 
 func TestStrangersWhoSendSlowlyHoldABoundedShareAndBlockNoBackend(t *testing.T) {
@@ -128,7 +130,8 @@ func TestStrangersWhoSendSlowlyHoldABoundedShareAndBlockNoBackend(t *testing.T) 
 	var admitted []int
 	for i := range 6 {
 		token, err := l.Mint(t.Context(), client.TokenRequest{Subject: fmt.Sprint("user", i), Tenants: []string{"acme"}, Role: app.User})
-		if l.check(err); i == 0 {
+		require.NoError(t, err)
+		if i == 0 {
 			token.Token = ""
 		}
 		statuses := map[int]int{}
@@ -138,36 +141,34 @@ func TestStrangersWhoSendSlowlyHoldABoundedShareAndBlockNoBackend(t *testing.T) 
 			statuses[c.status()]++
 			clients = append(clients, c)
 		}
-		Equal(t, "the requests that were asked for or refused", statuses[http.StatusContinue]+statuses[http.StatusServiceUnavailable], 70)
+		require.Equal(t, 70, statuses[http.StatusContinue]+statuses[http.StatusServiceUnavailable], "the requests that were asked for or refused")
 		admitted = append(admitted, statuses[http.StatusContinue])
 	}
-	Equal(t, "what each caller got of the share", admitted, []int{32, 32, 32, 32, 0, 0})
+	require.Equal(t, []int{32, 32, 32, 32, 0, 0}, admitted, "what each caller got of the share")
 	l.holdsAtMost(before, 160*mib)
 	_, err := l.run("acme", "add", N(1)+strings.Repeat(" ", mib/2))
-	l.check(err)
+	require.NoError(t, err)
 	for _, c := range clients {
 		c.vanish()
 	}
 	l.awaitReturn(before, 4*mib, 64*mib)
-	Equal(t, "a stranger's large request", l.begin("", "POST operations/public_script", withBody("{}"+strings.Repeat(" ", mib/2))).status(), 200)
+	require.Equal(t, 200, l.begin("", "POST operations/public_script", withBody("{}"+strings.Repeat(" ", mib/2))).status(), "a stranger's large request")
 }
 
 func TestASocketThatSendsAndNeverReadsIsHeldBack(t *testing.T) {
 	l := serveLive(t, native)
 	before := l.idle()
 	socket := l.begin(l.Token, "GET socket", upgrade)
-	Equal(t, "the status", socket.status(), 101)
+	require.Equal(t, 101, socket.status(), "the status")
 	frames := strings.Repeat(textFrame(`{"ref":1,"type":"answered with a long error"}`), 1000)
 	for sent, err := 0, error(nil); err == nil; sent += len(frames) {
-		if sent > 256*mib {
-			t.Fatal("the server goes on reading though its answers are stuck")
-		}
-		l.check(socket.SetWriteDeadline(time.Now().Add(300 * time.Millisecond)))
+		require.LessOrEqual(t, sent, 256*mib, "the server goes on reading though its answers are stuck")
+		require.NoError(t, socket.SetWriteDeadline(time.Now().Add(300*time.Millisecond)))
 		_, err = io.WriteString(socket, frames)
 	}
 	l.holdsAtMost(before, 8*mib)
 	_, err := l.run("acme", "add", N(1))
-	l.check(err)
+	require.NoError(t, err)
 	socket.vanish()
 	l.awaitReturn(before, 2*mib, 64*mib)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	. "github.com/actord/actord/internal/enginetest"
 )
 
@@ -45,20 +47,19 @@ func TestEveryTableReadsTheSameHoweverTheFileWasSaved(t *testing.T) {
 	t.Setenv("A_SECRET", "c2VjcmV0")
 	dir := t.TempDir()
 	want, err := load(dir, everyKey)
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 	for form, saved := range Saved(everyKey) {
 		config, err := load(dir, saved)
-		Equal(t, "the error for "+form, err, nil)
-		Equal(t, form, config, want)
+		require.NoError(t, err, form)
+		require.Equal(t, want, config, form)
 	}
 }
 
 func TestAConfigFileInAnotherEncodingIsRefusedAsSuch(t *testing.T) {
 	t.Setenv("A_SECRET", "c2VjcmV0")
 	for form, saved := range Missaved(everyKey) {
-		if _, err := load(t.TempDir(), saved); !strings.Contains(fmt.Sprint(err), "UTF-8") {
-			t.Errorf("%s: %v", form, err)
-		}
+		_, err := load(t.TempDir(), saved)
+		require.ErrorContains(t, err, "UTF-8", form)
 	}
 }
 
@@ -67,9 +68,9 @@ func TestAMisspeltKeyOrTableIsAnErrorThatNamesIt(t *testing.T) {
 	dir := t.TempDir()
 	refused := func(text string) {
 		t.Helper()
-		if _, err := load(dir, text); !strings.Contains(fmt.Sprint(err), "unknown key") || !strings.Contains(err.Error(), "oops") {
-			t.Errorf("got %v for:\n%s", err, text)
-		}
+		_, err := load(dir, text)
+		require.ErrorContains(t, err, "unknown key", text)
+		require.ErrorContains(t, err, "oops", text)
 	}
 	lines := strings.SplitAfter(everyKey, "\n")
 	for i, line := range lines[:len(lines)-1] {
@@ -90,9 +91,8 @@ func TestAValueOfTheWrongShapeIsNeverPassedOver(t *testing.T) {
 		"[drain_time]\nseconds = 1", "[[limits]]\nbody = 1", "limits = 1", "[services]\nurl = 'x'", "[hooks]\nsecret = 'X'",
 		"[limits]\nbody = 1\nbody = 2", "[nats]\npublish = 'yes'", "[services.s.timeout]\nseconds = 1",
 	} {
-		if _, err := load(t.TempDir(), text); !strings.Contains(fmt.Sprint(err), "actord.toml") {
-			t.Errorf("got %v for:\n%s", err, text)
-		}
+		_, err := load(t.TempDir(), text)
+		require.ErrorContains(t, err, "actord.toml", text)
 	}
 }
 
@@ -102,8 +102,8 @@ func FuzzConfigFile(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		config, err := load(dir, text)
-		if l := config.Limits; err == nil && min(l.BodyBytes, l.StateBytes, l.Attempts, l.JSONDepth, int(l.CommandTime), int(l.Retry.FirstMillis)) <= 0 {
-			t.Fatalf("it took the limits %+v", l)
+		if l := config.Limits; err == nil {
+			require.Positive(t, min(l.BodyBytes, l.StateBytes, l.Attempts, l.JSONDepth, int(l.CommandTime), int(l.Retry.FirstMillis)), "it took the limits %+v", l)
 		}
 	})
 }

@@ -1,16 +1,15 @@
 package server_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/server"
 )
 
@@ -50,8 +49,8 @@ secret_headers = { Authorization = "PAYMENTS_KEY" }
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	for _, saved := range []string{clean, "\uFEFF" + windows, utf16, strings.TrimSpace(clean)} {
 		config, err := load(dir, saved)
-		Equal(t, "the error", err, nil)
-		Equal(t, "the config", config, want)
+		require.NoError(t, err)
+		require.Equal(t, want, config, "the config")
 	}
 }
 
@@ -68,6 +67,6 @@ func TestABadConfigFileNamesTheCause(t *testing.T) {
 		"[services.p]\nsecret_headers = { A = \"UNSET_NAME\" }": "UNSET_NAME is not set",
 	} {
 		_, err := load(t.TempDir(), text)
-		Contains(t, fmt.Sprint(err), cause)
+		require.ErrorContains(t, err, cause)
 	}
 }

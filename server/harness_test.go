@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/rig"
@@ -36,30 +39,24 @@ func serveLive(t *testing.T, change func(*server.Config)) *live {
 	c.Limits.CommandTime, c.Limits.QueryTime = 20*time.Second, 20*time.Second
 	change(c)
 	s, err := server.Open(t.Context(), *c)
-	l.check(err)
+	require.NoError(t, err)
 	listener, err := c.Listen(t.Context())
-	l.check(err)
+	require.NoError(t, err)
 	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
 	ended := make(chan error)
 	go func() { ended <- s.Serve(ctx, listener) }()
 	t.Cleanup(func() {
 		l.HTTP.CloseIdleConnections()
 		stop()
-		if err := <-ended; err != nil || t.Failed() {
-			t.Errorf("the server ended with %v, and logged:\n%.5000s", err, l.log.String())
+		assert.NoError(t, <-ended, "how the server ended")
+		if t.Failed() {
+			t.Logf("the server's log:\n%.5000s", l.log.String())
 		}
 	})
 	l.address = listener.Addr().String()
 	l.Client = client.New("http://"+l.address, rig.AdminToken)
 	l.Patience = 0 // a repetition would hide a failure
 	return l
-}
-
-func (l *live) check(err error) {
-	l.t.Helper()
-	if err != nil {
-		l.t.Fatal(err)
-	}
 }
 
 // run runs a command on the tenant's cell "a".
@@ -103,6 +100,7 @@ func (u usage) String() string {
 // awaitReturn waits until the process holds no more than before, give or take so much memory.
 func (l *live) awaitReturn(before usage, heapSlack, residentSlack int64) usage {
 	l.t.Helper()
+	// require.Eventually would add its own goroutine to those that are counted.
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
 		l.HTTP.CloseIdleConnections()
 		now := measure()
@@ -112,14 +110,13 @@ func (l *live) awaitReturn(before usage, heapSlack, residentSlack int64) usage {
 		}
 		if time.Now().After(deadline) {
 			stacks := make([]byte, 16<<10)
-			l.t.Fatalf("the process held %v, and now holds %v\n%s", before, now, stacks[:runtime.Stack(stacks, true)])
+			require.FailNow(l.t, "the process holds more than before", "it held %v, and now holds %v\n%s", before, now, stacks[:runtime.Stack(stacks, true)])
 		}
 	}
 }
 
 func (l *live) holdsAtMost(before usage, moreHeapBytes int64) {
 	l.t.Helper()
-	if now := measure(); now.heapBytes > before.heapBytes+moreHeapBytes {
-		l.t.Fatalf("the process held %v, and now holds %v", before, now)
-	}
+	now := measure()
+	require.LessOrEqual(l.t, now.heapBytes, before.heapBytes+moreHeapBytes, "the process held %v, and now holds %v", before, now)
 }

@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -63,21 +66,19 @@ func TestTenTimesTheLoadIsShedAndLatencyRecovers(t *testing.T) {
 				time.Sleep(decisionTime)
 			}
 			l.holdsAtMost(before, 20*mib)
-			Equal(t, "another tenant", l.post("other/aggregates/cell/a/add", N(1)), "200 []")
+			require.Equal(t, "200 []", l.post("other/aggregates/cell/a/add", N(1)), "another tenant")
 			ended := time.Now()
 			clients.Wait()
 			served, shed := outcomes["200 []"], outcomes["503 [1]"]
-			if served == 0 || shed == 0 || served+shed != 10*rounds {
-				t.Fatalf("the outcomes: %v", outcomes)
-			}
-			Equal(t, "the next request", l.post(request[0], request[1]), "200 []")
+			require.NotZero(t, served, "the outcomes: %v", outcomes)
+			require.NotZero(t, shed, "the outcomes: %v", outcomes)
+			require.Equal(t, 10*rounds, served+shed, "the outcomes: %v", outcomes)
+			require.Equal(t, "200 []", l.post(request[0], request[1]), "the next request")
 			// Working off all that was offered would take twice as long.
-			if waited := time.Since(ended); waited > 5*time.Second {
-				t.Errorf("it was served %v after the load had ended", waited)
-			}
+			assert.LessOrEqual(t, time.Since(ended), 5*time.Second)
 			state, err := l.State(t.Context(), "acme", "cell", "b")
-			l.check(err)
-			Equal(t, "the cell", string(state.State), JSON(fixture.Cell{Total: int64(served + 1)}))
+			require.NoError(t, err)
+			require.Equal(t, JSON(fixture.Cell{Total: int64(served + 1)}), string(state.State), "the cell")
 			l.awaitReturn(before, 4*mib, 64*mib)
 		})
 	}

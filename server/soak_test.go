@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -48,7 +50,7 @@ func TestASoakLeaksNoGoroutineDescriptorMemoryOrWAL(t *testing.T) {
 			c.CacheDir = t.TempDir() // its new code would push other tests' out
 		}
 	})
-	s.check(errors.Join(s.deploy(), s.deploy()))
+	require.NoError(t, errors.Join(s.deploy(), s.deploy()))
 	s.keepUp(*soakTime / 10)
 	before := s.rest()
 	t.Logf("at rest after the warm-up: %v", before)
@@ -60,22 +62,21 @@ func TestASoakLeaksNoGoroutineDescriptorMemoryOrWAL(t *testing.T) {
 
 	// Each visit sent one addition there.
 	state, err := s.State(t.Context(), "busy", "cell", "a")
-	s.check(err)
-	Equal(t, "the busy cell", string(state.State), JSON(fixture.Cell{Total: int64(s.commands + s.visits)}))
-	Equal(t, "the warnings", s.log.String(), "")
+	require.NoError(t, err)
+	require.Equal(t, JSON(fixture.Cell{Total: int64(s.commands + s.visits)}), string(state.State), "the busy cell")
+	require.Empty(t, s.log.String(), "the warnings")
 }
 
 // keepUp runs the traffic for a while.
 func (s *soak) keepUp(span time.Duration) {
 	ctx, stop := context.WithTimeout(s.t.Context(), span)
 	defer stop()
-	s.check(s.command()) // a send creates no tenant
+	require.NoError(s.t, s.command()) // a send creates no tenant
 	var workers sync.WaitGroup
 	every := func(pause time.Duration, step func() error) {
 		workers.Go(func() {
 			for ticks := time.Tick(pause); ctx.Err() == nil; {
-				if err := step(); err != nil {
-					s.t.Error(err)
+				if !assert.NoError(s.t, step()) {
 					stop()
 				}
 				select {
@@ -96,9 +97,8 @@ func (s *soak) keepUp(span time.Duration) {
 			return nil
 		})
 	}
-	if workers.Wait(); s.t.Failed() {
-		s.t.FailNow()
-	}
+	workers.Wait()
+	require.False(s.t, s.t.Failed(), "the traffic failed")
 }
 
 func (s *soak) command() error {
@@ -114,8 +114,7 @@ func (s *soak) command() error {
 func (s *soak) followBusy(ctx context.Context) {
 	var last int64
 	for event, err := range s.Follow(ctx, "busy", client.EventFilter{}) {
-		if last++; err != nil || event.Position != last {
-			s.t.Errorf("the feed gave position %d for %d: %v", event.Position, last, err)
+		if last++; !assert.NoError(s.t, err) || !assert.Equal(s.t, last, event.Position, "the feed's position") {
 			return
 		}
 	}
@@ -209,14 +208,14 @@ func (s *soak) checkWALs() error {
 // rest waits until all work is done and all tenants sleep, which leaves no WAL.
 func (s *soak) rest() usage {
 	tenants, err := client.Collect(s.Tenants(s.t.Context()))
-	s.check(err)
+	require.NoError(s.t, err)
 	for _, tenant := range tenants {
-		Eventually(s.t, tenant.Name+" has no work", func() bool {
+		require.Eventually(s.t, func() bool {
 			status, err := s.Status(s.t.Context(), tenant.Name)
 			return err == nil && status.Pending+status.Timers+status.Letters == 0
-		})
+		}, Patience, Tick, tenant.Name+" has no work")
 	}
-	Eventually(s.t, "no tenant has a WAL", func() bool { return len(s.wals()) == 0 })
+	require.Eventually(s.t, func() bool { return len(s.wals()) == 0 }, Patience, Tick, "no tenant has a WAL")
 	s.HTTP.CloseIdleConnections()
 	// Idle guests go at the next sweep, and old code after a collection.
 	time.Sleep(soakIdleTime)

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -45,7 +46,7 @@ func calls(w *World, key string, payloads ...string) (all []*shard.Call) {
 func TestASecondProcessCannotOpenTheFolder(t *testing.T) {
 	w := New(t)
 	_, err := node.Open(t.Context(), w.Config)
-	Contains(t, fmt.Sprint(err), "another actord is using it")
+	require.ErrorContains(t, err, "another actord is using it")
 	w.Add("a", 1)
 }
 
@@ -68,9 +69,9 @@ func TestVersionsAndPositionsHaveNoGaps(t *testing.T) {
 	for i, event := range events {
 		versions[event.AggregateID]++
 		ids[event.ID] = true
-		Equal(t, "position and version", []int64{event.Position, event.Version}, []int64{int64(i + 1), versions[event.AggregateID]})
+		require.Equal(t, []int64{int64(i + 1), versions[event.AggregateID]}, []int64{event.Position, event.Version}, "position and version")
 	}
-	Equal(t, "events, and distinct ids", []int{len(events), len(ids)}, []int{206, 206})
+	require.Equal(t, []int{206, 206}, []int{len(events), len(ids)}, "events, and distinct ids")
 }
 
 func TestAnEventRecordsItsCircumstances(t *testing.T) {
@@ -78,9 +79,8 @@ func TestAnEventRecordsItsCircumstances(t *testing.T) {
 	w := New(t).As("billing")
 	w.HTTP("POST", "aggregates/cell/a/add", N(1), "traceparent", trace)
 	e := w.Events()[0]
-	Equal(t, "the event", fmt.Sprint(e.Type, " ", e.SchemaVersion, string(e.Payload), e.Time.UnixMicro(), e.Caller, e.CausationID, e.Depth, e.Trace),
-		fmt.Sprint("Added ", 1, `{"n":1}`, w.Clock.Now(), app.Caller{Role: app.Backend, Subject: "billing"}, "", 0, trace))
-	Equal(t, "the correlation id", e.CorrelationID, e.ID)
+	require.Equal(t, fmt.Sprint("Added ", 1, `{"n":1}`, w.Clock.Now(), app.Caller{Role: app.Backend, Subject: "billing"}, "", 0, trace), fmt.Sprint(e.Type, " ", e.SchemaVersion, string(e.Payload), e.Time.UnixMicro(), e.Caller, e.CausationID, e.Depth, e.Trace), "the event")
+	require.Equal(t, e.ID, e.CorrelationID, "the correlation id")
 }
 
 func TestAnEventIDIsNotReusedAfterARestore(t *testing.T) {
@@ -91,9 +91,7 @@ func TestAnEventIDIsNotReusedAfterARestore(t *testing.T) {
 	lost := w.Events()[1]
 	restore()
 	w.Add("a", 2)
-	if again := w.Events()[1]; again.ID == lost.ID {
-		t.Fatalf("both events at position 2 have the id %s", lost.ID)
-	}
+	require.NotEqual(t, lost.ID, w.Events()[1].ID)
 }
 
 func TestTimeNeverDecreasesAndACommandReadsItsEventsTime(t *testing.T) {
@@ -107,9 +105,8 @@ func TestTimeNeverDecreasesAndACommandReadsItsEventsTime(t *testing.T) {
 		told := w.Run("a", "stamp_and_tell", "").Result
 		events := w.Events()
 		at := events[len(events)-1].Time
-		if Equal(t, "the time that the command read", string(told), JSON(at)); at.Before(last) {
-			t.Fatalf("time went back from %v to %v", last, at)
-		}
+		require.Equal(t, JSON(at), string(told), "the time that the command read")
+		require.False(t, at.Before(last), "time went back from %v to %v", last, at)
 		last = at
 	}
 }
@@ -140,11 +137,11 @@ func TestNothingLeavesBeforeItsWriteIsCommitted(t *testing.T) {
 	hang.Pass()
 	hang.Await(t, 1)
 	time.Sleep(50 * time.Millisecond)
-	Equal(t, "replies and outside calls before the commit", []int{int(left.Load()), len(w.Provider.Order())}, []int{0, 0})
+	require.Equal(t, []int{0, 0}, []int{int(left.Load()), len(w.Provider.Order())}, "replies and outside calls before the commit")
 	hang.Release()
 	clients.Wait()
 	w.Settle()
-	Equal(t, "outside calls", w.Provider.Order(), []string{"effect"})
+	require.Equal(t, []string{"effect"}, w.Provider.Order(), "outside calls")
 }
 
 func TestWaitingCommandsShareOneCommit(t *testing.T) {
@@ -161,9 +158,7 @@ func TestWaitingCommandsShareOneCommit(t *testing.T) {
 		clients.Go(func() { w.Add("a", 1) })
 	}
 	clients.Wait()
-	if commits.Load() > 50 {
-		t.Fatalf("100 commands took %d commits", commits.Load())
-	}
+	require.LessOrEqual(t, commits.Load(), int64(50), "commits for 100 commands")
 }
 
 func TestAFailingCommandLeavesItsBatchAlone(t *testing.T) {
@@ -173,7 +168,7 @@ func TestAFailingCommandLeavesItsBatchAlone(t *testing.T) {
 	}
 	replies := w.HTTP("POST", "batch", line("add", N(1))+line("misbehave", `{"how":"panic"}`)+line("add", N(-5))+line("add", N(13))+line("add", N(2))).Body
 	for i, want := range []string{`"version":1`, `"handler_failed"`, `"Negative"`, `"invalid"`, `"version":2`} {
-		Contains(t, strings.Split(replies, "\n")[i], want)
+		require.Contains(t, strings.Split(replies, "\n")[i], want)
 	}
 	w.Totals(map[string]int64{"a": 3})
 }
@@ -193,7 +188,7 @@ func TestAFailedCommitIsForgottenAndTheShardServesAgain(t *testing.T) {
 		w.BeforeCommit(nil)
 		batch = calls(w, "k", N(10))
 		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
-		Equal(t, "the reply", string(batch[0].Reply), `{"version":2,"position":2,"events":["Added"],"result":11}`)
+		require.Equal(t, `{"version":2,"position":2,"events":["Added"],"result":11}`, string(batch[0].Reply), "the reply")
 	}
 }
 
@@ -213,8 +208,9 @@ func TestOverloadIsRefusedAndAttemptsStillCommit(t *testing.T) {
 	}
 	for range 6 {
 		refused := <-responses
-		Equal(t, "the refusal", fmt.Sprint(refused.Status, refused.Header["Retry-After"]), "503 [1]")
-		Contains(t, refused.Body, `"unavailable"`, "4 waiting")
+		require.Equal(t, "503 [1]", fmt.Sprint(refused.Status, refused.Header["Retry-After"]), "the refusal")
+		require.Contains(t, refused.Body, `"unavailable"`)
+		require.Contains(t, refused.Body, "4 waiting")
 	}
 	provider.Release()
 	time.Sleep(50 * time.Millisecond) // the attempt meets the full mailbox
@@ -222,7 +218,7 @@ func TestOverloadIsRefusedAndAttemptsStillCommit(t *testing.T) {
 	clients.Wait()
 	w.Settle()
 	w.Totals(map[string]int64{"a": 5, "done": 1})
-	Equal(t, "runs of the attempt", len(w.Provider.Visits("slow")), 1)
+	require.Len(t, w.Provider.Visits("slow"), 1, "runs of the attempt")
 }
 
 func TestAClientMayStateTheVersionThatItExpects(t *testing.T) {
@@ -232,8 +228,6 @@ func TestAClientMayStateTheVersionThatItExpects(t *testing.T) {
 	tag := w.HTTP("GET", "aggregates/cell/a", "").Header.Get("ETag")
 	got = append(got, status("If-Match", tag, "Idempotency-Key", "k"), status("If-Match", tag), status("If-Match", tag, "Idempotency-Key", "k"),
 		status("If-Match", "soon"))
-	if want := []int{412, http.StatusOK, 412, http.StatusOK, 412, http.StatusOK, 400}; !slices.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
-	}
+	require.Equal(t, []int{412, http.StatusOK, 412, http.StatusOK, 412, http.StatusOK, 400}, got)
 	w.Totals(map[string]int64{"a": 2})
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/clock"
 	. "github.com/actord/actord/internal/enginetest"
@@ -58,9 +60,9 @@ func TestALongSequenceEndsAsItsCommandsWouldOneByOne(t *testing.T) {
 		execute(together, got...)
 		for i := range want {
 			execute(apart, want[i])
-			Equal(t, fmt.Sprint("call ", i, " of seed ", seed), describe(got[i]), describe(want[i]))
+			require.Equal(t, describe(want[i]), describe(got[i]), fmt.Sprint("call ", i, " of seed ", seed))
 		}
-		Equal(t, "the state", together.Cell("0"), apart.Cell("0"))
+		require.Equal(t, apart.Cell("0"), together.Cell("0"), "the state")
 	}
 }
 
@@ -92,7 +94,8 @@ func TestACommandDecidedEarlyIsDecidedAgainIfItsStreamMoved(t *testing.T) {
 	w, calls := interrupted(t,
 		func(w *World) *shard.Call { return call(w, "a", "add", N(1), nil) },
 		func(w *World) { execute(w, call(w, "a", "add", N(1000), nil)) })
-	Contains(t, string(calls[199].Reply), `"version":201`, `"result":1200`)
+	require.Contains(t, string(calls[199].Reply), `"version":201`)
+	require.Contains(t, string(calls[199].Reply), `"result":1200`)
 	w.Totals(map[string]int64{"a": 1200})
 }
 
@@ -106,11 +109,11 @@ func TestACommandDecidedEarlyGetsTheTimeOfItsTurn(t *testing.T) {
 				seen = w.Status().Position
 			})
 		events := w.Events()
-		Equal(t, "the events", len(events), 201)
+		require.Len(t, events, 201, "the events")
 		for _, event := range events[seen:] {
-			Equal(t, "the time", event.Time.Sub(rig.Epoch), time.Hour)
+			require.Equal(t, time.Hour, event.Time.Sub(rig.Epoch), "the time")
 			if name == "stamp" {
-				Equal(t, "the stamp", string(event.Payload), JSON(fixture.Stamped{At: event.Time}))
+				require.Equal(t, JSON(fixture.Stamped{At: event.Time}), string(event.Payload), "the stamp")
 			}
 		}
 	}
@@ -128,9 +131,9 @@ func TestARepeatedSequenceLooksUpEachKeyAboutOnce(t *testing.T) {
 		lookups.Store(0)
 		execute(w, calls...)
 	}
-	if n := lookups.Load(); n < count || n > count*3/2 {
-		t.Fatalf("the repeat took %d lookups", n)
-	}
+	n := lookups.Load()
+	require.GreaterOrEqual(t, n, int64(count))
+	require.LessOrEqual(t, n, int64(count*3/2))
 	w.Totals(map[string]int64{"a": count})
 }
 
@@ -167,8 +170,8 @@ func TestOthersGoFirstAfterASlowGuessThatFailedWhichIsNotLogged(t *testing.T) {
 	}
 	execute(w, calls...)
 	neighbour.Wait()
-	Contains(t, strings.Join(order, " "), "other bad neighbour bad")
-	Equal(t, "the failures in the log", strings.Count(w.Log(), "handler failed"), 1)
+	require.Contains(t, strings.Join(order, " "), "other bad neighbour bad")
+	require.Equal(t, 1, strings.Count(w.Log(), "handler failed"), "the failures in the log")
 }
 
 func TestASequencePostponesWhatFollowsItsLimitOnReplies(t *testing.T) {
@@ -180,7 +183,7 @@ func TestASequencePostponesWhatFollowsItsLimitOnReplies(t *testing.T) {
 		}
 		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
 		for i, each := range calls {
-			Equal(t, fmt.Sprint("call ", i), [2]bool{each.Postponed, each.Reply == nil}, [2]bool{i >= 2, i >= 2})
+			require.Equal(t, [2]bool{i >= 2, i >= 2}, [2]bool{each.Postponed, each.Reply == nil}, fmt.Sprint("call ", i))
 		}
 		w.Totals(map[string]int64{"a": 2 * n})
 	}
@@ -208,6 +211,6 @@ func TestALongSequenceIsDecidedWhileItsActorSyncs(t *testing.T) {
 		return nil
 	})
 	execute(w, calls...)
-	Equal(t, "decided during a commit", ahead.Load(), true)
-	Equal(t, "decisions", decided.Load(), 40)
+	require.True(t, ahead.Load(), "decided during a commit")
+	require.Equal(t, int64(40), decided.Load(), "decisions")
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/rig"
@@ -29,15 +31,15 @@ func TestAStateThatAGuestKeepsAlwaysEqualsTheFold(t *testing.T) {
 		case choice < 80:
 			n := random.Int64N(5)
 			want = [2]int64{want[0] + n, want[1] + min(n, 1)}
-			Equal(t, "what the handler saw", string(w.Add(id, n).Result), JSON(want))
+			require.Equal(t, JSON(want), string(w.Add(id, n).Result), "what the handler saw")
 		case choice < 88:
 			_, err := w.Try(id, "add", N([]int64{-1, -1, -1, -2, -2, -2, -2, -3}[choice-80]))
-			Equal(t, "it failed", err != nil, true)
+			require.Error(t, err)
 		case choice < 92:
-			Equal(t, "the state", w.Cell(id).Total, want[0])
+			require.Equal(t, want[0], w.Cell(id).Total, "the state")
 		case choice < 96:
 			want = [2]int64{want[0] + 1, want[1] + 1}
-			Equal(t, "what a dispatch saw", string(w.Run("", "dispatch", JSON(id)).Result), JSON(want))
+			require.Equal(t, JSON(want), string(w.Run("", "dispatch", JSON(id)).Result), "what a dispatch saw")
 		case choice < 98:
 			w.BeforeCommit(func([]*store.Batch) error { return errors.New("I/O error") })
 			_, _ = w.Try(id, "add", N(1))
@@ -49,7 +51,5 @@ func TestAStateThatAGuestKeepsAlwaysEqualsTheFold(t *testing.T) {
 		}
 		expected[w.Tenant+id] = want
 	}
-	if kept.Load() < 500 {
-		t.Fatalf("only %d commands used a kept state", kept.Load())
-	}
+	require.GreaterOrEqual(t, kept.Load(), int64(500), "commands that used a kept state")
 }

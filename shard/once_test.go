@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 )
@@ -21,8 +24,8 @@ func TestARepetitionGetsTheFirstReply(t *testing.T) {
 		w.Add("a", 1)
 		w.Restart()
 		again := post(w, "a/"+command, ` { "\u006e" : 5 } `, `"k"`)
-		Equal(t, "the reply", again.Body, first.Body)
-		Equal(t, "the marks", []string{first.Header.Get("Idempotent-Replayed"), again.Header.Get("Idempotent-Replayed")}, []string{"", "true"})
+		require.Equal(t, first.Body, again.Body, "the reply")
+		require.Equal(t, []string{"", "true"}, []string{first.Header.Get("Idempotent-Replayed"), again.Header.Get("Idempotent-Replayed")}, "the marks")
 		w.Totals(map[string]int64{"a": 6})
 	}
 }
@@ -31,10 +34,10 @@ func TestConcurrentRepetitionsApplyOnce(t *testing.T) {
 	w := New(t)
 	var clients sync.WaitGroup
 	for range 50 {
-		clients.Go(func() { Equal(t, "the result", string(w.Keyed("k").Add("a", 5).Result), "5") })
+		clients.Go(func() { assert.Equal(t, "5", string(w.Keyed("k").Add("a", 5).Result), "the result") })
 	}
 	clients.Wait()
-	Equal(t, "events", len(w.Events()), 1)
+	require.Len(t, w.Events(), 1)
 }
 
 func TestIdentityIsTheKeyTheCallerAndTheTargetNeverThePayload(t *testing.T) {
@@ -56,11 +59,12 @@ func TestIdentityIsTheKeyTheCallerAndTheTargetNeverThePayload(t *testing.T) {
 func TestAKeyWithAnotherPayloadAppliesNothing(t *testing.T) {
 	w := New(t)
 	first := post(w, "a/note", `{"text":"x","big":9007199254740992}`, "k")
-	Equal(t, "the same as JSON", post(w, "a/note", `{"big":9007199254740992,"text":"x"}`, "k").Body, first.Body)
+	require.Equal(t, first.Body, post(w, "a/note", `{"big":9007199254740992,"text":"x"}`, "k").Body, "the same as JSON")
 	reused := post(w, "a/note", `{"text":"x","big":9007199254740993}`, "k")
-	Equal(t, "the status", reused.Status, 422)
-	Contains(t, reused.Body, `"key_reused"`, `"first_reply":`+first.Body[:len(first.Body)-1])
-	Equal(t, "events", len(w.Events()), 1)
+	require.Equal(t, 422, reused.Status, "the status")
+	require.Contains(t, reused.Body, `"key_reused"`)
+	require.Contains(t, reused.Body, `"first_reply":`+first.Body[:len(first.Body)-1])
+	require.Len(t, w.Events(), 1)
 }
 
 func TestACallThatChangedNothingIsNotRemembered(t *testing.T) {
@@ -73,22 +77,22 @@ func TestACallThatChangedNothingIsNotRemembered(t *testing.T) {
 	w.Keyed("idle").Run("a", "add_once", N(0))
 
 	w.Add("a", 10)
-	Equal(t, "after a rejection", string(w.Keyed("rejected").Run("a", "add_once", N(-5)).Result), "6")
-	Equal(t, "after no events", string(w.Keyed("idle").Run("a", "add_once", N(0)).Result), "6")
-	Equal(t, "replayed after a failure", w.Keyed("failed").Run("a", "misbehave", `{"how":""}`).Replayed, false)
+	require.Equal(t, "6", string(w.Keyed("rejected").Run("a", "add_once", N(-5)).Result), "after a rejection")
+	require.Equal(t, "6", string(w.Keyed("idle").Run("a", "add_once", N(0)).Result), "after no events")
+	require.False(t, w.Keyed("failed").Run("a", "misbehave", `{"how":""}`).Replayed, "replayed after a failure")
 }
 
 func TestARecordLastsItsWindowWhateverTheWallClockDoes(t *testing.T) {
 	w := New(t)
 	replayed := func(command string) bool { return w.Keyed("k").Run("a", command, N(1)).Replayed }
 	w.Clock.Step(-48 * time.Hour)
-	Equal(t, "at first", []bool{replayed("add_briefly"), replayed("add")}, []bool{false, false})
+	require.Equal(t, []bool{false, false}, []bool{replayed("add_briefly"), replayed("add")}, "at first")
 	w.Clock.Step(1000 * time.Hour)
 	w.Add("b", 1)
 	w.Clock.Advance(10 * time.Minute)
-	Equal(t, "at the short window's end", []bool{replayed("add_briefly"), replayed("add")}, []bool{true, true})
+	require.Equal(t, []bool{true, true}, []bool{replayed("add_briefly"), replayed("add")}, "at the short window's end")
 	w.Clock.Advance(time.Second)
-	Equal(t, "after it", []bool{replayed("add_briefly"), replayed("add")}, []bool{false, true})
+	require.Equal(t, []bool{false, true}, []bool{replayed("add_briefly"), replayed("add")}, "after it")
 	w.Clock.Advance(24 * time.Hour)
-	Equal(t, "after the default window", replayed("add"), false)
+	require.False(t, replayed("add"), "after the default window")
 }

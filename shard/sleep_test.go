@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -19,7 +21,7 @@ var drowsy = Limits(func(l *app.Limits) { l.IdleTime = 10 * time.Millisecond })
 
 func awaitSleep(w *World) {
 	w.TB.Helper()
-	Eventually(w.TB, "all shards sleep", func() bool { return len(w.Node.Shards.Awake()) == 0 })
+	require.Eventually(w.TB, func() bool { return len(w.Node.Shards.Awake()) == 0 }, Patience, Tick, "all shards sleep")
 }
 
 // openFiles counts by logs, which exist just while a tenant's file is open.
@@ -35,8 +37,9 @@ func TestIdleShardsHoldNothing(t *testing.T) {
 		w.In(fmt.Sprint("t", i)).Add("a", 1)
 	}
 	awaitSleep(w)
-	Equal(t, "open files", openFiles(w), 0)
-	Eventually(t, "the goroutines are gone", func() bool { return runtime.NumGoroutine() <= goroutines })
+	require.Zero(t, openFiles(w), "open files")
+	// The condition runs in a goroutine of its own.
+	require.Eventually(t, func() bool { return runtime.NumGoroutine()-1 <= goroutines }, Patience, Tick, "the goroutines are gone")
 	w.In("t7").Totals(map[string]int64{"a": 1})
 }
 
@@ -50,13 +53,13 @@ func TestOpenFilesAreCappedEvenWhileAttemptsWait(t *testing.T) {
 	}
 	clients.Wait()
 	hang.Await(t, tenants)
-	Eventually(t, "two files are open", func() bool { return openFiles(w) <= 2 })
+	require.Eventually(t, func() bool { return openFiles(w) <= 2 }, Patience, Tick, "two files are open")
 	hang.Release()
 	w.Settle()
 	for i := range tenants {
 		w.In(fmt.Sprint("t", i)).Totals(map[string]int64{"a": 2})
 	}
-	Equal(t, "runs", len(w.Provider.Visits("slow")), tenants)
+	require.Len(t, w.Provider.Visits("slow"), tenants, "runs")
 }
 
 func TestPendingWorkWakesAShardWithoutTraffic(t *testing.T) {
@@ -65,7 +68,7 @@ func TestPendingWorkWakesAShardWithoutTraffic(t *testing.T) {
 		"restarted": func(w *World) { w.Restart() },
 		"without its index": func(w *World) {
 			w.Stop()
-			w.Check(os.Remove(filepath.Join(w.Config.Dir, "node.db")))
+			require.NoError(t, os.Remove(filepath.Join(w.Config.Dir, "node.db")))
 			w.Start()
 		},
 	} {
@@ -84,15 +87,15 @@ func TestPendingWorkWakesAShardWithoutTraffic(t *testing.T) {
 func TestReadingOrFailingCreatesNoTenant(t *testing.T) {
 	w := New(t)
 	for _, path := range []string{"/v1/tenants/acme", "aggregates/cell/a", "events", "letters", "timers", "processes"} {
-		Equal(t, "GET "+path, w.HTTP("GET", path, "").Status, 404)
+		require.Equal(t, 404, w.HTTP("GET", path, "").Status, "GET "+path)
 	}
 	for payload, status := range map[string]int{N(-1): 409, N(13): 400, N(0): 200, "{": 400} {
-		Equal(t, "adding "+payload, w.HTTP("POST", "aggregates/cell/a/add", payload).Status, status)
+		require.Equal(t, status, w.HTTP("POST", "aggregates/cell/a/add", payload).Status, "adding "+payload)
 	}
-	Equal(t, "a bad timer", w.HTTP("POST", "aggregates/cell/a/add?delay=1h", N(13)).Status, 400)
-	Contains(t, w.HTTP("POST", "batch", strings.Repeat("nonsense\n", 3)).Body, `"line":3`)
+	require.Equal(t, 400, w.HTTP("POST", "aggregates/cell/a/add?delay=1h", N(13)).Status, "a bad timer")
+	require.Contains(t, w.HTTP("POST", "batch", strings.Repeat("nonsense\n", 3)).Body, `"line":3`)
 	tenants, err := client.Collect(w.Client.Tenants(t.Context()))
-	w.Check(err)
-	Equal(t, "tenants", len(tenants), 0)
+	require.NoError(t, err)
+	require.Empty(t, tenants, "tenants")
 	awaitSleep(w)
 }

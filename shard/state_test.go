@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
 	"github.com/actord/actord/app"
@@ -36,7 +37,7 @@ func TestASnapshotSparesTheFoldButOnlyForItsOwnCode(t *testing.T) {
 	w.AddMany("a", 2500)
 	w.Restart()
 	w.Totals(map[string]int64{"a": 2500})
-	Equal(t, "events folded after a restart", folded.Load(), 0)
+	require.Zero(t, folded.Load(), "events folded after a restart")
 	w.In("other").Totals(map[string]int64{"a": 0})
 
 	w.Deploy(doubling())
@@ -44,7 +45,7 @@ func TestASnapshotSparesTheFoldButOnlyForItsOwnCode(t *testing.T) {
 	w.Restart()
 	w.Totals(map[string]int64{"a": 5000})
 	w.Deploy(Fixture(t))
-	Equal(t, "the result", string(w.Add("a", 1).Result), "2501")
+	require.Equal(t, "2501", string(w.Add("a", 1).Result), "the result")
 }
 
 func TestALargeStateSurvivesSleep(t *testing.T) {
@@ -53,7 +54,7 @@ func TestALargeStateSurvivesSleep(t *testing.T) {
 		w.Run("a", "fill", `{"events":70,"bytes":500}`)
 		w.Restart()
 	}
-	Equal(t, "notes", len(w.Cell("a").Notes), 210)
+	require.Len(t, w.Cell("a").Notes, 210, "notes")
 }
 
 func TestALongFoldHoldsUpNoOtherStream(t *testing.T) {
@@ -78,7 +79,7 @@ func TestALongFoldHoldsUpNoOtherStream(t *testing.T) {
 	time.Sleep(50 * time.Millisecond)
 	folding.Release()
 	clients.Wait()
-	Contains(t, strings.Join(order, " "), "long short short long")
+	require.Contains(t, strings.Join(order, " "), "long short short long")
 	w.Totals(map[string]int64{"long": 5001, "short": 2})
 }
 
@@ -101,8 +102,8 @@ func TestAHandlersWriteToItsStateIsNotStored(t *testing.T) {
 	text := strings.Repeat("large enough for a guest to keep ", 100)
 	w.Run("a", "note", JSON(fixture.Noted{Text: text}))
 	w.Run("a", "misbehave", `{"how":"mutate"}`)
-	Equal(t, "what the next command sees", string(w.Add("a", 0).Result), "1")
-	Equal(t, "the state", w.Cell("a"), fixture.Cell{Total: 1, Notes: map[string]uint64{text: 0}})
+	require.Equal(t, "1", string(w.Add("a", 0).Result), "what the next command sees")
+	require.Equal(t, fixture.Cell{Total: 1, Notes: map[string]uint64{text: 0}}, w.Cell("a"), "the state")
 }
 
 func TestAStateThatWouldLoseDataIsRefused(t *testing.T) {
@@ -120,7 +121,7 @@ func TestIntegersAndUnicodeSurviveEveryPath(t *testing.T) {
 	quoted, _ := json.Marshal(text)
 	note := fmt.Sprintf(`{"text":%s,"big":18446744073709551615}`, quoted)
 	w.Run(id, "note", note)
-	Equal(t, "the result", string(w.Add(id, math.MaxInt64).Result), "9223372036854775807")
+	require.Equal(t, "9223372036854775807", string(w.Add(id, math.MaxInt64).Result), "the result")
 	later := Dispatch("timed", "note", note)
 	later.Do = "schedule"
 	sent := Dispatch("sent", "note", note)
@@ -130,12 +131,12 @@ func TestIntegersAndUnicodeSurviveEveryPath(t *testing.T) {
 	w.Deploy(Fixture(t))
 	w.Restart()
 	for _, each := range []string{id, "staged", "timed", "sent"} {
-		Equal(t, "the notes of "+each, w.Cell(each).Notes, map[string]uint64{text: math.MaxUint64})
+		require.Equal(t, map[string]uint64{text: math.MaxUint64}, w.Cell(each).Notes, "the notes of "+each)
 	}
 	var stored fixture.Noted
-	w.Check(json.Unmarshal(w.Events()[0].Payload, &stored))
-	Equal(t, "the event", stored, fixture.Noted{Text: text, Big: math.MaxUint64})
-	Equal(t, "its aggregate's id", w.Events()[0].AggregateID, id)
+	require.NoError(t, json.Unmarshal(w.Events()[0].Payload, &stored))
+	require.Equal(t, fixture.Noted{Text: text, Big: math.MaxUint64}, stored, "the event")
+	require.Equal(t, id, w.Events()[0].AggregateID, "its aggregate's id")
 }
 
 func TestEventsArePlainRows(t *testing.T) {
@@ -143,11 +144,11 @@ func TestEventsArePlainRows(t *testing.T) {
 	w.Add("a", 7)
 	w.Stop()
 	db, err := sql.Open("sqlite", w.File())
-	w.Check(err)
+	require.NoError(t, err)
 	defer db.Close()
 	var row string
-	w.Check(db.QueryRowContext(t.Context(), `SELECT printf('%s/%s %s %d', aggregate, aggregate_id, type, payload ->> 'n') FROM events`).Scan(&row))
-	Equal(t, "the row", row, "cell/a Added 7")
+	require.NoError(t, db.QueryRowContext(t.Context(), `SELECT printf('%s/%s %s %d', aggregate, aggregate_id, type, payload ->> 'n') FROM events`).Scan(&row))
+	require.Equal(t, "cell/a Added 7", row, "the row")
 }
 
 func TestOutputPastItsLimitIsRefused(t *testing.T) {
@@ -159,5 +160,5 @@ func TestOutputPastItsLimitIsRefused(t *testing.T) {
 	Fails(t, err, app.TooLarge, "state", "10000")
 	_, err = w.Operate("retrying", Dispatch("b", "fill", `{"events":9,"bytes":900}`), Dispatch("c", "fill", `{"events":9,"bytes":900}`))
 	Fails(t, err, app.TooLarge, "attempt's writes")
-	Equal(t, "events", len(w.Events()), 9)
+	require.Len(t, w.Events(), 9)
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -17,7 +19,7 @@ func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {
 	w.AddMany("a", 500)
 	// One commit passes a milestone, so the state there is behind it.
 	_, err := w.Operate("single", slices.Repeat([]fixture.Step{Add("a", 1)}, 30)...)
-	w.Check(err)
+	require.NoError(t, err)
 	w.AddMany("b", 300)
 	w.AddMany("a", 750)
 	checkAll := func(mostFolded int64) {
@@ -25,10 +27,11 @@ func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {
 		for _, version := range []int{1, 255, 256, 257, 499, 500, 511, 512, 513, 530, 1024, 1279, 1280} {
 			folded.Store(0)
 			body := w.HTTP("GET", fmt.Sprint("aggregates/cell/a?version=", version), "").Body
-			Contains(t, body, fmt.Sprintf(`"version":%d,`, version), fmt.Sprintf(`"total":%d}`, version))
-			Equal(t, fmt.Sprint(folded.Load(), " events are few for version ", version), folded.Load() <= mostFolded, true)
+			require.Contains(t, body, fmt.Sprintf(`"version":%d,`, version))
+			require.Contains(t, body, fmt.Sprintf(`"total":%d}`, version))
+			require.LessOrEqual(t, folded.Load(), mostFolded, "events folded for version %d", version)
 		}
-		Equal(t, "past the end", w.HTTP("GET", "aggregates/cell/a?version=1281", "").Status, 404)
+		require.Equal(t, 404, w.HTTP("GET", "aggregates/cell/a?version=1281", "").Status, "past the end")
 	}
 	checkAll(256)
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -22,9 +24,7 @@ func TestGuardedSQLReachesOnlyItsOwnTables(t *testing.T) {
 	for _, sql := range []string{
 		`INSERT INTO rm1_own SELECT value FROM json_each('[1]')`, `WITH c AS MATERIALIZED (SELECT 1) SELECT count(*) FROM c, rm1_own`,
 	} {
-		if err := run(sqlitewriter.MayWrite, sql); err != nil {
-			t.Errorf("%s: %v", sql, err)
-		}
+		require.NoError(t, run(sqlitewriter.MayWrite, sql), sql)
 	}
 	for may, all := range map[sqlitewriter.Permission][]string{
 		sqlitewriter.MayRead: {`DELETE FROM rm1_own`, `SELECT sql FROM sqlite_schema`, `SELECT count(*) FROM sqlite_schema`},
@@ -40,9 +40,8 @@ func TestGuardedSQLReachesOnlyItsOwnTables(t *testing.T) {
 		},
 	} {
 		for _, sql := range all {
-			if _, refused := errors.AsType[*sqlitewriter.Fault](run(may, sql)); !refused || w.Err() != nil {
-				t.Errorf("%s was not refused, or broke the file: %v", sql, w.Err())
-			}
+			require.ErrorAs(t, run(may, sql), new(*sqlitewriter.Fault), sql)
+			require.NoError(t, w.Err(), "%s broke the file", sql)
 		}
 	}
 }

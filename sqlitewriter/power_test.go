@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/internal/simulation/disk"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -12,9 +14,7 @@ func TestWhatOpenShowsOfAFailedCommitOutlastsAPowerLoss(t *testing.T) {
 	rows := format(`CREATE TABLE rows (n)`)
 	must := func(err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	}
 	for seed := range uint64(20) {
 		dir := t.TempDir()
@@ -36,14 +36,11 @@ func TestWhatOpenShowsOfAFailedCommitOutlastsAPowerLoss(t *testing.T) {
 		w.Write(`INSERT INTO rows VALUES (1)`).Run()
 		must(w.Commit())
 		storage.Arm(disk.Fault{Trouble: disk.Errors, On: disk.Syncs, Lasts: 1})
-		if w.Write(`INSERT INTO rows VALUES (2)`).Run(); w.Commit() == nil {
-			t.Fatal("the commit did not need its sync")
-		}
+		w.Write(`INSERT INTO rows VALUES (2)`).Run()
+		require.Error(t, w.Commit(), "the commit did not need its sync")
 		w.Close()
 		before := count()
 		must(storage.LosePower())
-		if after := count(); after != before {
-			t.Fatalf("seed %d: the file had %d rows, and has %d after a power loss", seed, before, after)
-		}
+		require.Equal(t, before, count(), "seed %d", seed)
 	}
 }

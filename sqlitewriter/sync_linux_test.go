@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 )
 
@@ -16,9 +18,7 @@ func TestWritersThatCommitTogetherLeaveNothingUnsynced(t *testing.T) {
 		w := open(t, path, table)
 		defer w.Close()
 		log, err := os.Open(path + "-wal")
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		defer log.Close()
 		var cache unix.Cachestat_t
 		look := func() error { return unix.Cachestat(uint(log.Fd()), &unix.CachestatRange{}, &cache, 0) }
@@ -28,8 +28,7 @@ func TestWritersThatCommitTogetherLeaveNothingUnsynced(t *testing.T) {
 		writers.Go(func() {
 			for n := range int64(50) {
 				insert(w, n, make([]byte, 3000))
-				if err := w.Commit(); err != nil || look() != nil || cache.Dirty+cache.Writeback > 0 {
-					t.Errorf("commit %d: %v, %+v", n, err, cache)
+				if !assert.NoError(t, w.Commit()) || !assert.NoError(t, look()) || !assert.Zero(t, cache.Dirty+cache.Writeback, "commit %d: %+v", n, cache) {
 					return
 				}
 			}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -26,9 +28,7 @@ const table = `CREATE TABLE t (n INTEGER UNIQUE, data BLOB)`
 func open(t *testing.T, path string, steps ...string) *sqlitewriter.Writer {
 	t.Helper()
 	w, err := sqlitewriter.Open(path, format(steps...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return w
 }
 
@@ -42,9 +42,8 @@ func TestEveryCommitIsSynced(t *testing.T) {
 	w := open(t, filepath.Join(t.TempDir(), "f"), table)
 	defer w.Close()
 	const full = 2
-	if mode := w.Read(`PRAGMA synchronous`).Scalar(); mode != full || w.Read(`PRAGMA fullfsync`).Scalar() != 1 {
-		t.Fatalf("synchronous is %d", mode)
-	}
+	require.Equal(t, int64(full), w.Read(`PRAGMA synchronous`).Scalar())
+	require.Equal(t, int64(1), w.Read(`PRAGMA fullfsync`).Scalar())
 }
 
 func TestValuesOfAnySizeComeBack(t *testing.T) {
@@ -55,13 +54,11 @@ func TestValuesOfAnySizeComeBack(t *testing.T) {
 		insert(w, size, data)
 		rows := 0
 		for row := range w.Read(`SELECT data, typeof(data) FROM t WHERE n = ?`).Int(size).Rows() {
-			if rows++; !bytes.Equal(row.Bytes(), data) || row.Text() != "blob" {
-				t.Errorf("%d bytes came back changed", size)
-			}
+			rows++
+			assert.Equal(t, data, row.Bytes(), "%d bytes came back changed", size)
+			assert.Equal(t, "blob", row.Text(), "%d bytes came back changed", size)
 		}
-		if rows != 1 {
-			t.Errorf("%d bytes: %d rows, %v", size, rows, w.Err())
-		}
+		assert.Equal(t, 1, rows, "%d bytes", size)
 	}
 }
 
@@ -71,15 +68,11 @@ func TestNothingIsWrittenAfterAnErrorEndsTheTransaction(t *testing.T) {
 	insert(w, 1, nil)
 	insert(w, 1, nil)
 	insert(w, 2, nil) // which SQLite would autocommit
-	if w.Commit() == nil {
-		t.Fatal("the commit succeeded")
-	}
+	require.Error(t, w.Commit(), "the commit succeeded")
 	w.Close()
 	w = open(t, path, table)
 	defer w.Close()
-	if n := count(w); n != 0 {
-		t.Fatalf("%d rows", n)
-	}
+	require.Zero(t, count(w))
 }
 
 func TestAFullDiskIsToldApart(t *testing.T) {
@@ -87,9 +80,9 @@ func TestAFullDiskIsToldApart(t *testing.T) {
 	defer w.Close()
 	w.Read(`PRAGMA max_page_count = 8`).Scalar()
 	insert(w, 1, make([]byte, 1<<20))
-	if failure, ok := errors.AsType[*sqlitewriter.Error](w.Commit()); !ok || !failure.Full() {
-		t.Fatalf("got %v", w.Err())
-	}
+	var failure *sqlitewriter.Error
+	require.ErrorAs(t, w.Commit(), &failure)
+	require.True(t, failure.Full(), "got %v", w.Err())
 }
 
 func TestWhatIsRecoveredFromTheLogIsMadeDurableBeforeUse(t *testing.T) {
@@ -97,42 +90,32 @@ func TestWhatIsRecoveredFromTheLogIsMadeDurableBeforeUse(t *testing.T) {
 	w := open(t, filepath.Join(live, "f"), table)
 	defer w.Close()
 	insert(w, 1, nil)
-	if err := errors.Join(w.Commit(), os.CopyFS(crashed, os.DirFS(live))); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(w.Commit(), os.CopyFS(crashed, os.DirFS(live))))
 	recovered := open(t, filepath.Join(crashed, "f"), table)
 	defer recovered.Close()
 	// A checkpoint syncs, so the row must now be there even without the log.
-	if err := errors.Join(os.CopyFS(bare, os.DirFS(crashed)), os.Remove(filepath.Join(bare, "f-wal"))); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(os.CopyFS(bare, os.DirFS(crashed)), os.Remove(filepath.Join(bare, "f-wal"))))
 	alone := open(t, filepath.Join(bare, "f"), table)
 	defer alone.Close()
-	if n := count(alone); n != 1 {
-		t.Fatalf("%d rows", n)
-	}
+	require.Equal(t, int64(1), count(alone))
 }
 
 func TestMigrationsRunOnceAndWholly(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
 	open(t, path, table).Close()
 	const second = `INSERT INTO t (n) VALUES (1)`
-	if _, err := sqlitewriter.Open(path, format(table, second, `nonsense`)); err == nil {
-		t.Fatal("a bad migration passed")
-	}
+	_, err := sqlitewriter.Open(path, format(table, second, `nonsense`))
+	require.Error(t, err, "a bad migration passed")
 	open(t, path, table, second).Close()
 	w := open(t, path, table, second)
-	if n := count(w); n != 1 {
-		t.Fatalf("%d rows", n)
-	}
+	require.Equal(t, int64(1), count(w))
 	w.Close()
 
 	foreign := format(table, second)
 	foreign.ApplicationID++
 	for want, other := range map[string]*sqlitewriter.Format{"upgrade actord": format(table), "another program's": foreign} {
-		if _, err := sqlitewriter.Open(path, other); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("want %q, got %v", want, err)
-		}
+		_, err := sqlitewriter.Open(path, other)
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -144,8 +127,7 @@ func TestTheLogGrowsWithWhatIsWritten(t *testing.T) {
 			insert(w, n, make([]byte, size))
 			_ = w.Commit()
 		}
-		if pages := w.Read(`PRAGMA wal_autocheckpoint`).Scalar(); pages != want {
-			t.Errorf("commits of %d bytes: the log has %d pages, %v", size, pages, w.Err())
-		}
+		pages := w.Read(`PRAGMA wal_autocheckpoint`).Scalar()
+		assert.Equal(t, want, pages, "the log's pages for commits of %d bytes: %v", size, w.Err())
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestAnAlarmRingsAtTheLimitOfTheCallInProgress(t *testing.T) {
@@ -13,15 +15,12 @@ func TestAnAlarmRingsAtTheLimitOfTheCallInProgress(t *testing.T) {
 			a := alarm{ring: func() { rang <- time.Now() }}
 			defer a.stop()
 			a.begin(earlier)
-			if a.end() {
-				t.Fatal("it rang for a call that ended in time")
-			}
+			require.False(t, a.end(), "it rang for a call that ended in time")
 			time.Sleep(time.Second / 2)
 			began := time.Now()
 			a.begin(time.Second)
-			if after := (<-rang).Sub(began); after != time.Second || !a.end() {
-				t.Fatalf("after a call with a limit of %v, it rang after %v", earlier, after)
-			}
+			require.Equal(t, time.Second, (<-rang).Sub(began), "after a call with a limit of %v", earlier)
+			require.True(t, a.end(), "after a call with a limit of %v", earlier)
 		})
 	}
 }

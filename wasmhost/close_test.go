@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -22,9 +25,9 @@ func (f effects) Do(*app.Effect) (*app.Answer, error) {
 
 func TestCloseWaitsForRunningCallsAndRefusesNewOnes(t *testing.T) {
 	host, err := wasmhost.New(t.Context(), wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.Default()})
-	Equal(t, "opening the host", err, nil)
+	require.NoError(t, err, "opening the host")
 	module, err := host.Load(t.Context(), rig.File(t, Path("internal/fixture/guest")))
-	Equal(t, "loading the module", err, nil)
+	require.NoError(t, err, "loading the module")
 	invoke := func(during effects) error {
 		_, err := module.Invoke(t.Context(), time.Minute, &app.Request{
 			Kind: app.Operate, Target: app.Target{Name: "retrying"}, Run: &app.Run{}, Payload: []byte(Steps(fixture.Step{Do: "cancel"})),
@@ -38,8 +41,10 @@ func TestCloseWaitsForRunningCallsAndRefusesNewOnes(t *testing.T) {
 			host.Close()
 			close(closed)
 		}()
-		Eventually(t, "new calls are refused", func() bool { return app.CodeOf(invoke(func() {})) == app.Unavailable })
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			assert.Equal(c, app.Unavailable, app.CodeOf(invoke(func() {})))
+		}, Patience, Tick, "new calls are refused")
 	})
-	Equal(t, "the call that was running", err, nil)
+	require.NoError(t, err, "the call that was running")
 	<-closed
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -25,7 +27,7 @@ func hosted(t *testing.T, limits func(*app.Limits)) *World {
 	t.Helper()
 	w := New(t, Limits(limits))
 	_, err := w.Client.Deploy(t.Context(), rig.File(t, Path("internal/fixture/guest")), client.DeployOptions{})
-	w.Check(err)
+	require.NoError(t, err)
 	return w
 }
 
@@ -35,15 +37,15 @@ func TestAGuestThatMisbehavesFailsOnlyItsOwnCall(t *testing.T) {
 		w.Add("a", 1)
 		_, err := misbehave(w, how)
 		Fails(t, err, app.HandlerFailed, words)
-		Contains(t, w.Log(), words)
-		Equal(t, "guest memory after "+how, w.Node.GuestMemoryBytes(), 0)
+		require.Contains(t, w.Log(), words)
+		require.Zero(t, w.Node.GuestMemoryBytes(), "guest memory after "+how)
 	}
-	Contains(t, w.Log(), "fixture/cell.go")
+	require.Contains(t, w.Log(), "fixture/cell.go")
 	w.Totals(map[string]int64{"a": 4})
 
 	_, err := misbehave(w, "print")
-	w.Check(err)
-	Contains(t, w.Log(), `tenant=acme handler=cell/a/misbehave text="hello from the guest"`)
+	require.NoError(t, err)
+	require.Contains(t, w.Log(), `tenant=acme handler=cell/a/misbehave text="hello from the guest"`)
 }
 
 func TestAGuestThatSpinsOrSleepsIsStoppedWhileOthersAreServed(t *testing.T) {
@@ -59,7 +61,7 @@ func TestAGuestThatSpinsOrSleepsIsStoppedWhileOthersAreServed(t *testing.T) {
 	time.Sleep(100 * time.Millisecond)
 	runtime.GC() // which code that cannot be preempted would block
 	w.In("other").Add("a", 1)
-	Equal(t, "guests that ended before the other tenant was served", len(failures), 0)
+	require.Empty(t, failures, "guests that ended before the other tenant was served")
 	Fails(t, <-failures, app.Timeout, "time limit of 1.5s")
 	Fails(t, <-failures, app.Timeout)
 }
@@ -67,17 +69,17 @@ func TestAGuestThatSpinsOrSleepsIsStoppedWhileOthersAreServed(t *testing.T) {
 func TestAGuestHasRealTimeAndRandomnessButNoFilesOrEnvironment(t *testing.T) {
 	w := New(t)
 	found, err := misbehave(w, "snoop")
-	w.Check(err)
-	Equal(t, "variables, and whether reading a folder fails", found, "0 true")
+	require.NoError(t, err)
+	require.Equal(t, "0 true", found, "variables, and whether reading a folder fails")
 	seen := map[string]bool{}
 	for range 3 {
 		entropy, err := misbehave(w, "entropy")
-		w.Check(err)
+		require.NoError(t, err)
 		var seconds int64
 		var random string
-		if _, _ = fmt.Sscan(entropy, &seconds, &random); seen[random] || time.Since(time.Unix(seconds, 0)).Abs() > time.Minute {
-			t.Fatalf("a new instance gave %s", entropy)
-		}
+		_, _ = fmt.Sscan(entropy, &seconds, &random)
+		require.False(t, seen[random], "a new instance gave %s", entropy)
+		require.LessOrEqual(t, time.Since(time.Unix(seconds, 0)).Abs(), time.Minute, "a new instance gave %s", entropy)
 		seen[random] = true
 		_, _ = misbehave(w, "panic")
 	}
@@ -87,7 +89,7 @@ func TestALeftoverGoroutineRunsInNoLaterCall(t *testing.T) {
 	w := New(t)
 	for _, how := range []string{"linger", "nap", "nap"} {
 		_, err := misbehave(w, how)
-		w.Check(err)
+		require.NoError(t, err)
 	}
 }
 
@@ -104,29 +106,27 @@ func TestGuestsShareABudgetThatWaitingAttemptsCannotUseUp(t *testing.T) {
 			}
 		})
 	}
-	Eventually(t, "each waits or has failed", func() bool { return len(failures)+len(w.Provider.Order()) == cap(failures) })
+	require.Eventually(t, func() bool { return len(failures)+len(w.Provider.Order()) == cap(failures) }, Patience, Tick, "each waits or has failed")
 	Fails(t, <-failures, app.Unavailable, "memory budget")
 	w.Add("a", 1)
-	if used := w.Node.GuestMemoryBytes(); used > budget {
-		t.Fatalf("guests have %d bytes", used)
-	}
+	require.LessOrEqual(t, w.Node.GuestMemoryBytes(), int64(budget))
 	hang.Release()
 	clients.Wait()
-	Eventually(t, "idle instances are gone", func() bool { return w.Node.GuestMemoryBytes() == 0 })
+	require.Eventually(t, func() bool { return w.Node.GuestMemoryBytes() == 0 }, Patience, Tick, "idle instances are gone")
 }
 
 func TestAnInstancePerTenantKeepsVariablesApartAndAnEndedAttemptHasNoEffects(t *testing.T) {
 	w := New(t)
 	_, err := w.Client.Deploy(t.Context(), rig.File(t, "testdata/pertenant"), client.DeployOptions{})
-	w.Check(err)
+	require.NoError(t, err)
 	one, two := w.In(strings.ToLower(rand.Text())), w.In(strings.ToLower(rand.Text()))
 	var counts string
 	for _, tenant := range []*World{one, one, two, one, two} {
 		counts += string(tenant.Run("", "count", "").Result)
 	}
-	Equal(t, "the counts", counts, "12132")
-	w.Check(w.Client.Delete(t.Context(), two.Tenant))
-	Equal(t, "the count of a new tenant of that name", string(two.Run("", "count", "").Result), "1")
+	require.Equal(t, "12132", counts, "the counts")
+	require.NoError(t, w.Client.Delete(t.Context(), two.Tenant))
+	require.Equal(t, "1", string(two.Run("", "count", "").Result), "the count of a new tenant of that name")
 	_, err = one.Try("", "impersonate", "")
 	Fails(t, err, app.Forbidden, "only a running attempt")
 }

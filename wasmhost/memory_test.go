@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 )
 
@@ -16,19 +19,13 @@ func TestAGuestGetsMemoryUpToItsLimitAndNoPageMore(t *testing.T) {
 		// It has one page, and traps unless it gets the others.
 		code := slices.Concat(appendConst(nil, pages-1), []byte{opMemoryGrow, 0, opConst, 0, opLessSigned, opIf, typeVoid, opUnreachable, opEnd}, zero)
 		metered, _, err := rewrite(assemble(entryExport, code, map[byte][]byte{sectionMemory: vector(1, []byte{0, 1})}))
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		module := &Module{host: host, serial: host.serial.Add(1)}
-		if module.compiled, err = host.runtime.CompileModule(t.Context(), metered); err != nil {
-			t.Fatal(err)
-		}
+		module.compiled, err = host.runtime.CompileModule(t.Context(), metered)
+		require.NoError(t, err)
 		_, err = module.Invoke(t.Context(), time.Minute, &app.Request{}, nil)
-		if trapped := err != nil && strings.Contains(err.Error(), "unreachable"); trapped == granted {
-			t.Errorf("%d pages: %v", pages, err)
-		}
-		if used := host.MemoryBytes(); used != 0 {
-			t.Errorf("%d pages: %d bytes are still charged", pages, used)
-		}
+		trapped := err != nil && strings.Contains(err.Error(), "unreachable")
+		assert.Equal(t, !granted, trapped, "%d pages: %v", pages, err)
+		assert.Zero(t, host.MemoryBytes(), "%d pages", pages)
 	}
 }

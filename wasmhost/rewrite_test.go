@@ -5,10 +5,11 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 
@@ -40,9 +41,7 @@ func assemble(export string, code []byte, extra map[byte][]byte) []byte {
 func newHost(t *testing.T) *Host {
 	t.Helper()
 	host, err := New(t.Context(), Config{CacheDir: t.TempDir(), Limits: app.DefaultLimits(), Log: slog.Default()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(host.Close)
 	return host
 }
@@ -81,13 +80,11 @@ func badModules() map[string][]byte {
 func TestABadModuleIsRefusedWithItsReason(t *testing.T) {
 	host := newHost(t)
 	for reason, file := range badModules() {
-		if _, err := host.Load(t.Context(), file); app.CodeOf(err) != app.Invalid || !strings.Contains(err.Error(), reason) {
-			t.Errorf("want %q, got %v", reason, err)
-		}
+		_, err := host.Load(t.Context(), file)
+		require.ErrorContains(t, err, reason)
+		assert.Equal(t, app.Invalid, app.CodeOf(err), reason)
 	}
-	if used := host.MemoryBytes(); used > 64<<20 {
-		t.Errorf("%d bytes of guest memory are left", used)
-	}
+	assert.LessOrEqual(t, host.MemoryBytes(), int64(64<<20))
 }
 
 func TestEveryWayToRunForeverIsStopped(t *testing.T) {
@@ -102,16 +99,12 @@ func TestEveryWayToRunForeverIsStopped(t *testing.T) {
 		"recursion": recur,
 	} {
 		metered, _, err := rewrite(assemble(entryExport, append(code, zero...), nil))
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		module := &Module{host: host, serial: host.serial.Add(1)}
-		if module.compiled, err = host.runtime.CompileModule(t.Context(), metered); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := module.Invoke(t.Context(), 20*time.Millisecond, &app.Request{}, nil); app.CodeOf(err) != app.Timeout {
-			t.Errorf("%s: %v", name, err)
-		}
+		module.compiled, err = host.runtime.CompileModule(t.Context(), metered)
+		require.NoError(t, err)
+		_, err = module.Invoke(t.Context(), 20*time.Millisecond, &app.Request{}, nil)
+		assert.Equal(t, app.Timeout, app.CodeOf(err), name)
 	}
 }
 
@@ -160,13 +153,11 @@ func TestRewrittenCodeGivesTheSameResults(t *testing.T) {
 	for seed := range uint64(300) {
 		file := assemble(entryExport, maze(rand.New(rand.NewPCG(seed, 0))), map[byte][]byte{sectionMemory: vector(1, []byte{0, 1})})
 		want, err := results(t.Context(), runtime, file)
-		if err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
-		}
+		require.NoError(t, err, "seed %d", seed)
 		metered, _, _ := rewrite(file)
-		if got, err := results(t.Context(), runtime, metered); err != nil || !slices.Equal(got, want) {
-			t.Fatalf("seed %d: got %v, %v; want %v", seed, got, err, want)
-		}
+		got, err := results(t.Context(), runtime, metered)
+		require.NoError(t, err, "seed %d", seed)
+		require.Equal(t, want, got, "seed %d", seed)
 	}
 }
 
@@ -175,8 +166,8 @@ func FuzzRewrite(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if metered, _, err := rewrite(file); err == nil && len(metered) > 30*len(file)+200 {
-			t.Fatalf("%d bytes became %d", len(file), len(metered))
+		if metered, _, err := rewrite(file); err == nil {
+			require.LessOrEqual(t, len(metered), 30*len(file)+200, "the growth of %d bytes", len(file))
 		}
 	})
 }
@@ -199,8 +190,8 @@ func FuzzRewrittenCode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if got, err := results(t.Context(), runtime, metered); err != nil || !slices.Equal(got, want) {
-			t.Fatalf("got %v, %v; want %v", got, err, want)
-		}
+		got, err := results(t.Context(), runtime, metered)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
 	})
 }

@@ -16,6 +16,7 @@ func BenchmarkDeposit(b *testing.B) {
 		State: []byte(`{"balance":1234567,"closed":false}`), Payload: []byte(`{"amount":42}`),
 	}
 	for b.Loop() {
+		// require.NoError on every turn would be measured too.
 		if _, err := bank.Invoke(b.Context(), time.Second, request, nil); err != nil {
 			b.Fatal(err)
 		}

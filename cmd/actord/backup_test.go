@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -43,17 +44,17 @@ func TestABackupUnderLoadRestoresWholeOnAnEmptyServer(t *testing.T) {
 			}
 		})
 	}
-	Eventually(t, "money moves", func() bool { status, _ := source.Status(t.Context(), "t0"); return status.Position > 50 })
+	require.Eventually(t, func() bool { status, _ := source.Status(t.Context(), "t0"); return status.Position > 50 }, Patience, Tick, "money moves")
 	dir := filepath.Join(t.TempDir(), "backup")
 	output, _ := source.try("backup", dir)
 	stop.Store(true)
 	load.Wait()
-	Contains(t, output, "2 modules and 6 tenants")
+	require.Contains(t, output, "2 modules and 6 tenants")
 
 	// It comes from a cluster, and opens on a single node.
 	d := start(t, "serve")
 	for _, path := range []string{dir, filepath.Join(d.data, "node.db")} {
-		Contains(t, d.cli("check", path), "no faults")
+		require.Contains(t, d.cli("check", path), "no faults")
 	}
 	d.fails("no tenant", "tenants", "delete", "never", "--yes")
 	d.cli("restore", dir)
@@ -64,7 +65,7 @@ func TestABackupUnderLoadRestoresWholeOnAnEmptyServer(t *testing.T) {
 	d.fails("no tenant", "state", "newer", "wallet/a")
 	d.fails("restore it under its own name", "tenants", "restore", "copy", filepath.Join(dir, "tenants", "t0.db"))
 	leftOver, _ := filepath.Glob(filepath.Join(dir, "tenants", "*.db-*"))
-	Equal(t, "files that checking left", leftOver, nil)
+	require.Nil(t, leftOver, "files that checking left")
 	var total int64
 	for range 2 {
 		for _, request := range keyed {
@@ -72,15 +73,15 @@ func TestABackupUnderLoadRestoresWholeOnAnEmptyServer(t *testing.T) {
 		}
 	}
 	for _, request := range keyed {
-		Equal(t, "the key is remembered", d.run(request).Replayed, true)
+		require.True(t, d.run(request).Replayed, "the key is remembered")
 		balance, err := d.balanceOf(request.Tenant, "a")
-		check(t, err)
-		Contains(t, d.cli("query", request.Tenant, "total"), fmt.Sprint(balance))
+		require.NoError(t, err)
+		require.Contains(t, d.cli("query", request.Tenant, "total"), fmt.Sprint(balance))
 		total += balance
 	}
-	Equal(t, "all money", total, tenants*funds)
-	Contains(t, d.cli("timers", "t0"), "wallet/a")
-	Contains(t, d.cli("check", d.data), "no faults")
+	require.Equal(t, int64(tenants*funds), total, "all money")
+	require.Contains(t, d.cli("timers", "t0"), "wallet/a")
+	require.Contains(t, d.cli("check", d.data), "no faults")
 }
 
 func TestRestoreAndDeleteVoidCursorsAndLeaveNothing(t *testing.T) {
@@ -97,7 +98,7 @@ func TestRestoreAndDeleteVoidCursorsAndLeaveNothing(t *testing.T) {
 		d.cli("tenants", "backup", "acme", file)
 		d.run(deposit("acme", secret, 10))
 		state, err := d.State(t.Context(), "acme", "wallet", secret)
-		check(t, err)
+		require.NoError(t, err)
 		stale := deposit("acme", secret, 5)
 		stale.ETag = state.ETag
 		checkVoid := func() {
@@ -106,7 +107,7 @@ func TestRestoreAndDeleteVoidCursorsAndLeaveNothing(t *testing.T) {
 			Fails(t, err, app.VersionMismatch, "restored or deleted")
 			for _, cursor := range []string{"after=2&era=0", "after=3"} {
 				status, _ := other.get("/v1/tenants/acme/events?" + cursor)
-				Equal(t, cursor, status, 410)
+				require.Equal(t, 410, status, cursor)
 			}
 		}
 
@@ -124,12 +125,12 @@ func TestRestoreAndDeleteVoidCursorsAndLeaveNothing(t *testing.T) {
 		other.cli("tenants", "delete", "acme", "--yes")
 		d.cli("tenants", "delete", "acme", "--yes")
 		d.fails("no tenant", "tenants", "delete", "never", "--yes")
-		Contains(t, d.cli("tenants"), "no tenants")
+		require.Contains(t, d.cli("tenants"), "no tenants")
 		for _, each := range servers {
 			files, _ := filepath.Glob(filepath.Join(each.data, "*", "acme.db*"))
-			Equal(t, "the files", files, nil)
+			require.Nil(t, files, "the files")
 		}
-		Equal(t, "what NATS has of it", tenantData(t, b.jetStream()), nil)
+		require.Nil(t, tenantData(t, b.jetStream()), "what NATS has of it")
 		d.run(deposit("acme", "a", 1))
 		d.run(deposit("acme", "a", 1))
 		stale.ID = "a"
@@ -166,7 +167,7 @@ func TestANodeThatWasAwayDropsItsCopiesOfDeletedTenants(t *testing.T) {
 		away.run(deposit(tenant, "top-secret-wallet", 1))
 	}
 	stays := f.grow(1).nodes[1]
-	check(t, away.stop(syscall.SIGTERM))
+	require.NoError(t, away.stop(syscall.SIGTERM))
 	stays.cli("tenants", "delete", "gone", "--yes")
 	stays.cli("tenants", "delete", "reused", "--yes")
 	stays.run(deposit("reused", "a", 1))
@@ -175,8 +176,8 @@ func TestANodeThatWasAwayDropsItsCopiesOfDeletedTenants(t *testing.T) {
 		file, _ := os.ReadFile(filepath.Join(away.data, "tenants", tenant+".db"))
 		return bytes.Contains(file, []byte("top-secret-wallet"))
 	}
-	Eventually(t, "the copies are gone", func() bool { return !holdsSecret("gone") && !holdsSecret("reused") })
-	Equal(t, "the other copy stays", holdsSecret("kept"), true)
+	require.Eventually(t, func() bool { return !holdsSecret("gone") && !holdsSecret("reused") }, Patience, Tick, "the copies are gone")
+	require.True(t, holdsSecret("kept"), "the other copy stays")
 }
 
 func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
@@ -192,14 +193,14 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	for tenant := range harms {
 		d.run(deposit(tenant, "a", 1))
 	}
-	check(t, d.stop(syscall.SIGTERM))
+	require.NoError(t, d.stop(syscall.SIGTERM))
 	files := map[string][]byte{}
 	for tenant, harm := range harms {
 		path := filepath.Join(d.data, "tenants", tenant+".db")
 		file, err := os.ReadFile(path)
-		check(t, err)
+		require.NoError(t, err)
 		harm(file)
-		check(t, os.WriteFile(path, file, 0o600))
+		require.NoError(t, os.WriteFile(path, file, 0o600))
 		if tenant != "healthy" {
 			files[path] = file
 		}
@@ -214,14 +215,17 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	d.run(deposit("healthy", "a", 1))
 	for path, want := range files {
 		got, _ := os.ReadFile(path)
-		Equal(t, path+" is unchanged", bytes.Equal(got, want), true)
+		require.Equal(t, want, got, path+" is unchanged")
 	}
 	all := filepath.Join(t.TempDir(), "all")
 	d.fails("lacks 3 of the tenants", "backup", all)
 	d.fails("Pass --partial", "restore", all, "--replace")
 	d.run(deposit("healthy", "a", 100))
 	d.cli("restore", all, "--replace", "--others", "delete", "--partial")
-	Contains(t, d.cli("tenants"), "junk", "newer", "torn")
+	output := d.cli("tenants")
+	require.Contains(t, output, "junk")
+	require.Contains(t, output, "newer")
+	require.Contains(t, output, "torn")
 	backup := filepath.Join(t.TempDir(), "backup.db")
 	d.cli("tenants", "backup", "healthy", backup)
 	d.cli("tenants", "restore", "torn", backup, "--replace")

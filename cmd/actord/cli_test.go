@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 )
@@ -21,22 +24,25 @@ func TestANewcomersFirstMinutes(t *testing.T) {
 	d := start(t, "dev", Path("examples/bank"))
 	curl := regexp.MustCompile(`curl (\S+) -d '(.*)'`).FindStringSubmatch(d.greeting)
 	request, err := http.NewRequestWithContext(t.Context(), "POST", curl[1], strings.NewReader(curl[2]))
-	check(t, err)
+	require.NoError(t, err)
 	response, err := http.DefaultClient.Do(request)
-	check(t, err)
+	require.NoError(t, err)
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
-	Contains(t, string(body), `"balance":100`)
+	require.Contains(t, string(body), `"balance":100`)
 
-	Contains(t, d.cli("run", "demo", "wallet/alice", "transfer", "@"+writeFile(t, "p.json", "\uFEFF{\"to\":\"bob\",\r\n\"amount\":30}\r\n")), "Sent")
+	require.Contains(t, d.cli("run", "demo", "wallet/alice", "transfer", "@"+writeFile(t, "p.json", "\uFEFF{\"to\":\"bob\",\r\n\"amount\":30}\r\n")), "Sent")
 	d.crash()
 	d.awaitSettled("demo")
-	Contains(t, d.cli("state", "demo", "wallet/bob"), `{"balance":30,"closed":false}`)
-	Contains(t, d.cli("events", "demo"), "wallet/alice", "Sent", "wallet/bob")
+	require.Contains(t, d.cli("state", "demo", "wallet/bob"), `{"balance":30,"closed":false}`)
+	output := d.cli("events", "demo")
+	require.Contains(t, output, "wallet/alice")
+	require.Contains(t, output, "Sent")
+	require.Contains(t, output, "wallet/bob")
 	var listed struct{ Events []client.Event }
-	check(t, json.Unmarshal([]byte(d.cli("events", "demo", "--json", "--after", "1")), &listed))
-	Equal(t, "events", len(listed.Events), 2)
-	Contains(t, d.cli("tenants", "list"), "demo")
+	require.NoError(t, json.Unmarshal([]byte(d.cli("events", "demo", "--json", "--after", "1")), &listed))
+	require.Len(t, listed.Events, 2, "events")
+	require.Contains(t, d.cli("tenants", "list"), "demo")
 	d.fails("InsufficientFunds", "run", "demo", "wallet/bob", "withdraw", `{"amount":31}`)
 	d.fails("must not be empty", "run", "demo", "wallet/bob", "close", "--key", "")
 	d.fails("another actord is using it", "serve", "--data", d.data, "--listen", "127.0.0.1:0")
@@ -46,19 +52,21 @@ func TestANewcomersFirstMinutes(t *testing.T) {
 func TestServeNeedsTokensAndKeepsItsDeploys(t *testing.T) {
 	d := start(t, "serve")
 	info, err := os.Stat(filepath.Join(d.data, "admin-token"))
-	check(t, err)
-	Equal(t, "the token file's mode", info.Mode().Perm(), 0o600)
+	require.NoError(t, err)
+	require.Equal(t, fs.FileMode(0o600), info.Mode().Perm(), "the token file's mode")
 	file := filepath.Join(t.TempDir(), "bank.wasm")
 	d.cli("build", Path("examples/bank"), "-o", file)
 	d.fails("not a WebAssembly module", "deploy", writeFile(t, "x.wasm", "text"))
 	d.fails("main.go:", "build", Path("internal/build/testdata/writes"), "-o", file)
-	Contains(t, d.cli("deploy", file), "+ command wallet/deposit", "deployed bank as revision 1")
-	Contains(t, d.cli("deploy", Path("examples/bank")), "unchanged")
+	output := d.cli("deploy", file)
+	require.Contains(t, output, "+ command wallet/deposit")
+	require.Contains(t, output, "deployed bank as revision 1")
+	require.Contains(t, d.cli("deploy", Path("examples/bank")), "unchanged")
 
 	d.Token = strings.TrimSpace(d.cli("token", "--subject", "shop", "--tenant", "a", "--tenant", "b"))
 	d.crash()
 	d.cli("run", "b", "wallet/payer", "deposit", `{"amount":9}`)
-	Contains(t, d.cli("call", "a", "collect", `{"tenant":"b","from":"payer","to":"shop","amount":4}`, "--key", "k"), `{"refunded":false}`)
+	require.Contains(t, d.cli("call", "a", "collect", `{"tenant":"b","from":"payer","to":"shop","amount":4}`, "--key", "k"), `{"refunded":false}`)
 	d.fails("does not name tenant c", "state", "c", "wallet/x")
 	d.fails("admin token", "tenants", "list")
 	d.Token = ""
@@ -72,8 +80,10 @@ func TestAnImportReportsBadLinesAndAppliesTheRestOnce(t *testing.T) {
 	}
 	text := line("deposit", 5) + "\noops\n" + line("withdraw", 9) + line("deposit", 2)
 	output, exitCode := d.try("import", "t", writeFile(t, "in.jsonl", text))
-	Equal(t, "the exit code", exitCode, 1)
-	Contains(t, output, "line 3: malformed JSON", "line 4: rejected: InsufficientFunds", "2 of 4 commands failed")
+	require.Equal(t, 1, exitCode, "the exit code")
+	require.Contains(t, output, "line 3: malformed JSON")
+	require.Contains(t, output, "line 4: rejected: InsufficientFunds")
+	require.Contains(t, output, "2 of 4 commands failed")
 	d.crash()
 	d.fails("line 4: it failed in an earlier run", "import", "t", writeFile(t, "in.jsonl", "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
 	d.fails("has changed", "import", "t", writeFile(t, "in.jsonl", strings.Replace(text, "oops", line("deposit", 1), 1)))
@@ -82,7 +92,7 @@ func TestAnImportReportsBadLinesAndAppliesTheRestOnce(t *testing.T) {
 	}
 	d.fails("has changed", "import", "t", writeFile(t, "daily.jsonl", line("deposit", 20)+line("deposit", 1)))
 	d.fails("one object on each line", "import", "t", writeFile(t, "array.json", "[\n"+line("deposit", 1)+"]"))
-	Contains(t, d.cli("state", "t", "wallet/a"), `"balance":37`)
+	require.Contains(t, d.cli("state", "t", "wallet/a"), `"balance":37`)
 }
 
 func storefront(t *testing.T, args ...string) (*daemon, *Provider) {
@@ -100,23 +110,30 @@ func TestAnOperatorFindsAndRepairsAFailedOrder(t *testing.T) {
 		d.cli("run", "shop", order, "place", `{"total":5}`)
 	}
 	d.awaitSettled("shop")
-	Contains(t, d.cli("processes", "shop", "--status", "running"), "checkout", "o1", "unpaid at")
+	output := d.cli("processes", "shop", "--status", "running")
+	require.Contains(t, output, "checkout")
+	require.Contains(t, output, "o1")
+	require.Contains(t, output, "unpaid at")
 	letters := regexp.MustCompile(`(?m)^(\S+) +open`).FindAllStringSubmatch(d.cli("letters", "list", "shop", "--handler", "charge"), -1)
-	Contains(t, d.cli("letters", "show", "shop", letters[0][1]), "the provider answered 400", `"total":5`)
+	output = d.cli("letters", "show", "shop", letters[0][1])
+	require.Contains(t, output, "the provider answered 400")
+	require.Contains(t, output, `"total":5`)
 
 	provider.Answer("charges", 200)
 	d.cli("letters", "retry", "shop", letters[0][1])
 	d.fails("already retried", "letters", "discard", "shop", letters[0][1])
 	d.cli("letters", "discard", "shop", letters[1][1])
 	d.fails("either a letter's id", "letters", "retry", "shop")
-	Contains(t, d.cli("letters", "retry", "shop", "--all", "--json"), `{"retried":1}`)
+	require.Contains(t, d.cli("letters", "retry", "shop", "--all", "--json"), `{"retried":1}`)
 	d.awaitSettled("shop")
-	Equal(t, "paid orders", strings.Count(d.cli("events", "shop"), "  Paid  "), 2)
+	require.Equal(t, 2, strings.Count(d.cli("events", "shop"), "  Paid  "), "paid orders")
 
 	timer := strings.Fields(d.cli("run", "shop", "order/o9", "cancel", "--cron", "0 0 1 1 *"))[2]
-	Contains(t, d.cli("timers", "shop"), timer, "order/o9")
+	output = d.cli("timers", "shop")
+	require.Contains(t, output, timer)
+	require.Contains(t, output, "order/o9")
 	d.cli("timers", "cancel", "shop", timer)
-	Contains(t, d.cli("tenants", "show", "shop", "--json"), `"timers":0,"letters":0`)
+	require.Contains(t, d.cli("tenants", "show", "shop", "--json"), `"timers":0,"letters":0`)
 }
 
 func TestSIGTERMDrains(t *testing.T) {
@@ -127,13 +144,13 @@ func TestSIGTERMDrains(t *testing.T) {
 	stopped := make(chan error)
 	go func() { stopped <- d.stop(syscall.SIGTERM) }()
 	d.Patience = 0
-	Eventually(t, "it stops listening", func() bool {
+	require.Eventually(t, func() bool {
 		_, err := d.Status(t.Context(), "shop")
 		return err != nil
-	})
+	}, Patience, Tick, "it stops listening")
 	hang.Release()
-	check(t, <-stopped)
+	require.NoError(t, <-stopped)
 	d.start()
-	Contains(t, d.cli("state", "shop", "order/o1"), "paid")
-	Equal(t, "charges", len(provider.Visits("charges")), 1)
+	require.Contains(t, d.cli("state", "shop", "order/o1"), "paid")
+	require.Len(t, provider.Visits("charges"), 1, "charges")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -60,7 +61,7 @@ func (f *fleet) grow(count int) *fleet {
 		f.nodes = append(f.nodes, m)
 	}
 	for _, m := range f.nodes {
-		Eventually(f.t, m.name+" is ready", func() bool { code, _ := m.get("/readyz"); return code == 200 })
+		require.Eventually(f.t, func() bool { code, _ := m.get("/readyz"); return code == 200 }, Patience, Tick, m.name+" is ready")
 		m.readToken()
 	}
 	f.awaitAll(f.nodes...)
@@ -71,18 +72,18 @@ func (f *fleet) grow(count int) *fleet {
 func (f *fleet) awaitAll(nodes ...*member) {
 	f.t.Helper()
 	for _, m := range nodes {
-		Eventually(f.t, m.name+" sees the others", func() bool {
+		require.Eventually(f.t, func() bool {
 			time.Sleep(50 * time.Millisecond)
 			status, err := m.Cluster(f.t.Context())
 			return err == nil && len(status.Nodes) == len(nodes)
-		})
+		}, Patience, Tick, m.name+" sees the others")
 	}
 }
 
 func (f *fleet) owner(asked *member, tenant string) *member {
 	f.t.Helper()
 	tenants, err := client.Collect(asked.Tenants(f.t.Context()))
-	check(f.t, err)
+	require.NoError(f.t, err)
 	name := tenants[slices.IndexFunc(tenants, func(t client.Tenant) bool { return t.Name == tenant })].Node
 	return f.nodes[slices.IndexFunc(f.nodes, func(m *member) bool { return m.name == name })]
 }
@@ -94,7 +95,7 @@ func (f *fleet) but(gone ...*member) []*member {
 // lose kills a node and empties its disk.
 func (m *member) lose() {
 	_ = m.stop(syscall.SIGKILL)
-	check(m.t, os.RemoveAll(m.data))
+	require.NoError(m.t, os.RemoveAll(m.data))
 }
 
 func TestEverythingWorksThroughAnyNode(t *testing.T) {
@@ -117,13 +118,13 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 		_, err := backend.Run(t.Context(), client.Request{
 			Tenant: tenant, Name: "collect", Payload: fmt.Appendf(nil, `{"tenant":%q,"from":"a","to":"b","amount":7}`, next),
 		})
-		check(t, err)
+		require.NoError(t, err)
 		entry.cli("run", tenant, "wallet/a", "transfer", fmt.Sprintf(`{"tenant":%q,"to":"c","amount":3}`, next))
 		entry.cli("run", tenant, "wallet/a", "transfer", `{"tenant":"nobody","to":"c","amount":20}`)
 		entry.cli("run", tenant, "wallet/d", "deposit", `{"amount":1}`, "--delay", "100ms")
 		entry.fails("InsufficientFunds", "run", tenant, "wallet/e", "withdraw", `{"amount":1}`)
 	}
-	Equal(t, "the nodes that own tenants", len(owners), 3)
+	require.Len(t, owners, 3, "the nodes that own tenants")
 	for i := range tenants {
 		tenant := fmt.Sprint("t", i)
 		for wallet, want := range map[string]int64{"a": 90, "b": 7, "c": 3, "d": 1} {
@@ -134,13 +135,15 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 		line := fmt.Sprintf(`{"aggregate":"wallet","id":"i%d","command":"deposit","payload":{"amount":1}}`+"\n", i)
 		file := writeFile(t, fmt.Sprint(i, ".jsonl"), strings.Repeat(line, 1000)+"bad\n")
 		m.fails("line 1001: malformed JSON", "import", "t0", file)
-		Contains(t, m.cli("query", "t0", "total"), fmt.Sprint(1101+1000*i))
-		Contains(t, m.cli("events", "t0", "--follow", "--limit", "1"), "Deposited")
-		Contains(t, m.cli("letters", "t0"), "no letters")
-		Contains(t, m.cli("rebuild", "t0"), "balances")
-		Contains(t, m.cli("modules"), "bank", "ledger")
+		require.Contains(t, m.cli("query", "t0", "total"), fmt.Sprint(1101+1000*i))
+		require.Contains(t, m.cli("events", "t0", "--follow", "--limit", "1"), "Deposited")
+		require.Contains(t, m.cli("letters", "t0"), "no letters")
+		require.Contains(t, m.cli("rebuild", "t0"), "balances")
+		output := m.cli("modules")
+		require.Contains(t, output, "bank")
+		require.Contains(t, output, "ledger")
 		m.fails("no tenant", "state", "nobody", "wallet/a")
-		Equal(t, "the list's lines", strings.Count(m.cli("tenants"), "\n"), 1+tenants)
+		require.Equal(t, 1+tenants, strings.Count(m.cli("tenants"), "\n"), "the list's lines")
 	}
 	f.nodes[0].fails("another node is named n0", append([]string{"serve", "--data", t.TempDir(), "--cache", rig.CacheDir(t)}, f.flags("n0", &wire{})...)...)
 }
@@ -159,8 +162,8 @@ func TestTenantsMoveToAJoinerAndAreHandedOverWithNoFailedRequest(t *testing.T) {
 		load.Go(func() {
 			// Without keys, so that only the cluster can keep a repeat from applying twice.
 			for sent[i] = 1; !stop.Load(); sent[i]++ {
-				if status, body := entry.request("POST", fmt.Sprintf("/v1/tenants/t%d/aggregates/wallet/a/deposit", i), `{"amount":1}`); status != 200 {
-					t.Errorf("a request failed: %s", body)
+				status, body := entry.request("POST", fmt.Sprintf("/v1/tenants/t%d/aggregates/wallet/a/deposit", i), `{"amount":1}`)
+				if !assert.Equal(t, 200, status, body) {
 					return
 				}
 				time.Sleep(5 * time.Millisecond)
@@ -168,11 +171,11 @@ func TestTenantsMoveToAJoinerAndAreHandedOverWithNoFailedRequest(t *testing.T) {
 		})
 	}
 	f.grow(1)
-	Eventually(t, "the joiner has a tenant", func() bool {
+	require.Eventually(t, func() bool {
 		files, _ := filepath.Glob(filepath.Join(f.nodes[2].data, "tenants", "*.db"))
 		return len(files) > 0
-	})
-	check(t, f.nodes[1].stop(syscall.SIGTERM))
+	}, Patience, Tick, "the joiner has a tenant")
+	require.NoError(t, f.nodes[1].stop(syscall.SIGTERM))
 	f.nodes[2].lose()
 	f.awaitAll(entry)
 	stop.Store(true)
@@ -197,23 +200,25 @@ func TestASleepersTimerAndALargeTurnOutliveTheirOwner(t *testing.T) {
 	owner.cli("run", "acme", "cell/s", "script", Steps(steps...))
 	owner.awaitSettled("acme")
 	before, err := client.Collect(owner.Events(t.Context(), "acme", client.EventFilter{}))
-	check(t, err)
-	Equal(t, "the events", len(before), 5)
+	require.NoError(t, err)
+	require.Len(t, before, 5, "the events")
 	owner.cli("run", "acme", "cell/t", "add", `{"n":1}`, "--delay", "4s")
-	Eventually(t, "it sleeps", func() bool { return strings.Contains(owner.cli("tenants"), "false") })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Contains(c, owner.cli("tenants"), "false")
+	}, Patience, Tick, "it sleeps")
 	owner.lose()
 
 	heir := f.but(owner)[0]
-	Eventually(t, "the heir wakes it unasked", func() bool {
+	require.Eventually(t, func() bool {
 		_, err := os.Stat(filepath.Join(heir.data, "tenants", "acme.db"))
 		return err == nil
-	})
-	Eventually(t, "the timer has fired", func() bool { return strings.Contains(heir.cli("events", "acme", "--id", "t"), "Added") })
+	}, Patience, Tick, "the heir wakes it unasked")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Contains(c, heir.cli("events", "acme", "--id", "t"), "Added")
+	}, Patience, Tick, "the timer has fired")
 	after, err := client.Collect(heir.Events(t.Context(), "acme", client.EventFilter{}))
-	check(t, err)
-	if !reflect.DeepEqual(after[:len(after)-1], before) {
-		t.Error("the heir has other events")
-	}
+	require.NoError(t, err)
+	assert.Equal(t, before, after[:len(after)-1], "the heir's events")
 }
 
 func TestTheLogIsTrimmedOnlyBelowAWholeSnapshot(t *testing.T) {
@@ -226,7 +231,7 @@ func TestTheLogIsTrimmedOnlyBelowAWholeSnapshot(t *testing.T) {
 		for i := range 8 {
 			if info := awaitStream(t, js, fmt.Sprint("ACTORD_LOG_", i)); info.CachedInfo().State.LastSeq > 0 {
 				message, err := info.GetMsg(t.Context(), 1, jetstream.WithGetMsgSubject("actord.log.*.acme"))
-				check(t, err)
+				require.NoError(t, err)
 				return message.Sequence
 			}
 		}
@@ -234,11 +239,11 @@ func TestTheLogIsTrimmedOnlyBelowAWholeSnapshot(t *testing.T) {
 	}
 	var sum int64
 	fillUntil := func(what string, done func() bool) {
-		Eventually(t, what, func() bool {
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
 			m.run(deposit("acme", "a", 1))
 			sum++
-			return done()
-		})
+			assert.True(c, done())
+		}, Patience, Tick, what)
 	}
 	fillUntil("there is a log", func() bool { return true })
 	first := firstRecord()
@@ -246,7 +251,7 @@ func TestTheLogIsTrimmedOnlyBelowAWholeSnapshot(t *testing.T) {
 	for i, swap := range [][2]string{{"SQLite format", "SQLite damage"}, {"PUB $O.actord_objects.C.", "PUB $O.actord_objects.M."}} {
 		m.wire.tamper.Store(new(func(data []byte) { copy(data, bytes.ReplaceAll(data, []byte(swap[0]), []byte(swap[1]))) }))
 		fillUntil("a snapshot fails", func() bool { return strings.Count(m.log.String(), "a snapshot failed") > i })
-		Equal(t, "the log's first record", firstRecord(), first)
+		require.Equal(t, first, firstRecord(), "the log's first record")
 		m.wire.tamper.Store(nil)
 		m.lose()
 		m.start()
@@ -267,34 +272,36 @@ func TestAFolderJoinsWholeAndAFileThatDisagreesIsRebuilt(t *testing.T) {
 	first.run(keyed)
 	first.cli("run", "acme", "wallet/a", "deposit", `{"amount":1}`, "--delay", "1h")
 	token := strings.TrimSpace(first.cli("token", "--subject", "ann", "--tenant", "acme"))
-	check(t, first.stop(syscall.SIGTERM))
+	require.NoError(t, first.stop(syscall.SIGTERM))
 	alone := slices.Clone(first.args)
 	first.args = append(first.args, f.flags(first.name, first.wire)...)
 	first.start()
 	f.nodes = append(f.nodes, first)
 	f.awaitAll(first)
 	first.run(deposit("acme", "a", 10))
-	check(t, first.stop(syscall.SIGTERM))
+	require.NoError(t, first.stop(syscall.SIGTERM))
 	first.fails("belongs to a cluster", alone...)
 
 	// The folder goes its own way, and comes back.
 	marker := filepath.Join(first.data, "cluster")
 	id, err := os.ReadFile(marker)
-	check(t, errors.Join(err, os.Remove(marker)))
+	require.NoError(t, errors.Join(err, os.Remove(marker)))
 	first.args, alone = alone, first.args
 	first.start()
 	first.run(deposit("acme", "a", 1000))
-	check(t, first.stop(syscall.SIGTERM))
+	require.NoError(t, first.stop(syscall.SIGTERM))
 	first.args = alone
 	first.fails("has a tenant acme already", first.args...)
-	check(t, os.WriteFile(marker, id, 0o600))
+	require.NoError(t, os.WriteFile(marker, id, 0o600))
 	first.start()
 	first.awaitBalance("acme", "a", 15)
-	Contains(t, first.log.String(), "disagrees with the log", "set-aside")
+	logged := first.log.String()
+	require.Contains(t, logged, "disagrees with the log")
+	require.Contains(t, logged, "set-aside")
 
 	second := f.grow(1).nodes[1]
 	first.lose()
-	Equal(t, "the key is remembered", second.run(keyed).Replayed, true)
-	Contains(t, second.cli("timers", "acme", "--token", token), "wallet/a")
+	require.True(t, second.run(keyed).Replayed, "the key is remembered")
+	require.Contains(t, second.cli("timers", "acme", "--token", token), "wallet/a")
 	second.awaitBalance("acme", "a", 15)
 }

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
 	"github.com/actord/actord/app"
@@ -31,7 +33,7 @@ func wallet(tenant, id, command, payload string) client.Request {
 func (d *daemon) must(r client.Request) client.Reply {
 	d.t.Helper()
 	reply, err := d.Run(d.t.Context(), r)
-	check(d.t, err)
+	require.NoError(d.t, err)
 	return reply
 }
 
@@ -43,13 +45,14 @@ func (d *daemon) money(wallets int, tenants ...string) (sum int64) {
 		for w := range wallets {
 			var state struct{ Balance int64 }
 			if found, err := d.State(d.t.Context(), tenant, "wallet", fmt.Sprint("w", w)); app.CodeOf(err) != app.NotFound {
-				check(d.t, err)
-				check(d.t, json.Unmarshal(found.State, &state))
+				require.NoError(d.t, err)
+				require.NoError(d.t, json.Unmarshal(found.State, &state))
 			}
 			sum += state.Balance
 		}
 		status, err := d.Status(d.t.Context(), tenant)
-		Equal(d.t, "letters in "+tenant, fmt.Sprint(status.Letters, err), "0 <nil>")
+		require.NoError(d.t, err)
+		require.Zero(d.t, status.Letters, "letters in "+tenant)
 	}
 	return sum
 }
@@ -74,8 +77,8 @@ func (d *daemon) underKills(next func(*rand.Rand) client.Request) (all []acknowl
 				reply, err := d.Run(d.t.Context(), request)
 				if mu.Lock(); err == nil {
 					all = append(all, acknowledged{request, reply})
-				} else if app.CodeOf(err) != app.Rejected {
-					d.t.Error(err)
+				} else {
+					assert.Equal(d.t, app.Rejected, app.CodeOf(err), err)
 				}
 				mu.Unlock()
 			}
@@ -85,7 +88,7 @@ func (d *daemon) underKills(next func(*rand.Rand) client.Request) (all []acknowl
 	defer stopped.Store(true)
 	for range 4 {
 		goal := count.Load() + 400
-		Eventually(d.t, "the load goes on", func() bool { return count.Load() > goal })
+		require.Eventually(d.t, func() bool { return count.Load() > goal }, Patience, Tick, "the load goes on")
 		d.crash()
 	}
 	return all
@@ -95,7 +98,7 @@ func (d *daemon) expectFirstReplies(all []acknowledged) {
 	d.t.Helper()
 	for _, first := range all {
 		first.reply.Replayed = true
-		Equal(d.t, "the reply to a resent key", d.must(first.request), first.reply)
+		require.Equal(d.t, first.reply, d.must(first.request), "the reply to a resent key")
 	}
 }
 
@@ -110,10 +113,10 @@ func TestKillsUnderTransfersLoseNoCentAndNoReply(t *testing.T) {
 		return wallet("t", fmt.Sprint("w", r.IntN(wallets)), "transfer", fmt.Sprintf(`{"to":"w%d","amount":%d}`, r.IntN(wallets), 1+r.IntN(200)))
 	})
 	d.expectFirstReplies(all)
-	Equal(t, "the money", d.money(wallets, "t"), 1000*wallets)
+	require.Equal(t, int64(1000*wallets), d.money(wallets, "t"), "the money")
 	events, err := client.Collect(d.Events(t.Context(), "t", client.EventFilter{}))
-	check(t, err)
-	Equal(t, "events: two for each transfer", len(events), wallets+1+2*len(all))
+	require.NoError(t, err)
+	require.Len(t, events, wallets+1+2*len(all), "events: two for each transfer")
 }
 
 func TestKillsUnderTransfersAmongFiftyTenantsConserveTheTotal(t *testing.T) {
@@ -130,9 +133,10 @@ func TestKillsUnderTransfersAmongFiftyTenantsConserveTheTotal(t *testing.T) {
 			fmt.Sprintf(`{"to":"w%d","tenant":"t%d","amount":%d}`, r.IntN(3), r.IntN(55), 1+r.IntN(50)))
 	})
 	d.expectFirstReplies(all)
-	Equal(t, "the money", d.money(3, tenants...), 50*1000)
+	require.Equal(t, int64(50*1000), d.money(3, tenants...), "the money")
 	existing, err := client.Collect(d.Tenants(t.Context()))
-	Equal(t, "tenants", fmt.Sprint(len(existing), err), "50 <nil>")
+	require.NoError(t, err)
+	require.Len(t, existing, 50, "tenants")
 }
 
 func TestCollectKilledAfterItsCallAppliesOnceOnEachSide(t *testing.T) {
@@ -150,30 +154,36 @@ func TestCollectKilledAfterItsCallAppliesOnceOnEachSide(t *testing.T) {
 	d.Patience = 0
 	var killed sync.WaitGroup
 	killed.Go(func() { _, _ = d.Run(t.Context(), collect("w0", "w0", 30)) })
-	Eventually(t, "collect has begun", func() bool { return scalar(t, d, "shop", `SELECT count(*) FROM letters`) == 1 })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, 1, scalar(t, d, "shop", `SELECT count(*) FROM letters`))
+	}, Patience, Tick, "collect has begun")
 	unlockShop := lockFile(t, d, "shop")
 	unlockPayer()
-	Eventually(t, "its call has committed", func() bool { return scalar(t, d, "payer", `SELECT count(*) FROM events`) == 3 })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, 3, scalar(t, d, "payer", `SELECT count(*) FROM events`))
+	}, Patience, Tick, "its call has committed")
 	_ = d.stop(syscall.SIGKILL)
 	killed.Wait()
 	unlockShop()
 	d.start()
-	Contains(t, d.cli("letters", "shop")+d.cli("state", "shop", "wallet/w0"), "collect", `"balance":1,`)
+	output := d.cli("letters", "shop") + d.cli("state", "shop", "wallet/w0")
+	require.Contains(t, output, "collect")
+	require.Contains(t, output, `"balance":1,`)
 
 	for _, changed := range []client.Request{collect("w0", "w0", 60), collect("w1", "w0", 30), collect("w0", "w1", 30)} {
 		_, err := d.Run(t.Context(), changed)
 		Fails(t, err, app.KeyReused)
 	}
-	Equal(t, "replayed", []bool{d.must(collect("w0", "w0", 30)).Replayed, d.must(collect("w0", "w0", 30)).Replayed}, []bool{false, true})
+	require.Equal(t, []bool{false, true}, []bool{d.must(collect("w0", "w0", 30)).Replayed, d.must(collect("w0", "w0", 30)).Replayed}, "replayed")
 	_, err := d.Run(t.Context(), collect("w0", "w0", 60))
 	Fails(t, err, app.KeyReused)
-	Equal(t, "the money", []int64{d.money(2, "payer"), d.money(2, "shop")}, []int64{170, 31})
+	require.Equal(t, []int64{170, 31}, []int64{d.money(2, "payer"), d.money(2, "shop")}, "the money")
 }
 
 func openTenant(t *testing.T, d *daemon, tenant string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(d.data, "tenants", tenant+".db")+"?_txlock=immediate&_pragma=busy_timeout(5000)")
-	check(t, err)
+	require.NoError(t, err)
 	return db
 }
 
@@ -181,7 +191,7 @@ func scalar(t *testing.T, d *daemon, tenant, query string) (n int) {
 	t.Helper()
 	db := openTenant(t, d, tenant)
 	defer db.Close()
-	check(t, db.QueryRowContext(t.Context(), query).Scan(&n))
+	require.NoError(t, db.QueryRowContext(t.Context(), query).Scan(&n))
 	return n
 }
 
@@ -189,8 +199,8 @@ func lockFile(t *testing.T, d *daemon, tenant string) (unlock func()) {
 	t.Helper()
 	db := openTenant(t, d, tenant)
 	tx, err := db.BeginTx(t.Context(), nil)
-	check(t, err)
-	return func() { check(t, errors.Join(tx.Rollback(), db.Close())) }
+	require.NoError(t, err)
+	return func() { require.NoError(t, errors.Join(tx.Rollback(), db.Close())) }
 }
 
 func TestADeadlineThatPassesWhileDownFiresOnceWithNoRequest(t *testing.T) {
@@ -202,14 +212,14 @@ func TestADeadlineThatPassesWhileDownFiresOnceWithNoRequest(t *testing.T) {
 	d.awaitSettled("shop")
 	_ = d.stop(syscall.SIGKILL)
 	time.Sleep(2 * time.Second)
-	Equal(t, "voids before the restart", len(provider.Visits("voids")), 0)
+	require.Empty(t, provider.Visits("voids"), "voids before the restart")
 	d.start()
 	voids.Await(t, 1)
 	d.awaitSettled("shop")
 	d.crash()
 	d.awaitSettled("shop")
 	history := d.cli("events", "shop")
-	Equal(t, "deadlines and cancellations", []int{strings.Count(history, "ProcessDeadlineReached"), strings.Count(history, "  Cancelled  ")}, []int{1, 1})
+	require.Equal(t, []int{1, 1}, []int{strings.Count(history, "ProcessDeadlineReached"), strings.Count(history, "  Cancelled  ")}, "deadlines and cancellations")
 }
 
 func TestAProviderThatFailsTwiceSeesOneKeyThreeTimes(t *testing.T) {
@@ -225,9 +235,8 @@ func TestAProviderThatFailsTwiceSeesOneKeyThreeTimes(t *testing.T) {
 	d := serving(t, "examples/storefront", "--config", writeFile(t, "actord.toml", config))
 	d.cli("run", "shop", "order/o1", "place", `{"total":5}`)
 	d.awaitSettled("shop")
-	Contains(t, d.cli("state", "shop", "order/o1"), "paid")
+	require.Contains(t, d.cli("state", "shop", "order/o1"), "paid")
 	seen := slices.Compact([]string{<-requests, <-requests, <-requests})
-	if len(seen) != 1 || len(seen[0]) < len("Bearer secret ")+16 {
-		t.Fatalf("the provider saw %q", seen)
-	}
+	require.Len(t, seen, 1)
+	require.GreaterOrEqual(t, len(seen[0]), len("Bearer secret ")+16)
 }

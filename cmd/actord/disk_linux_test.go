@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
 	"github.com/actord/actord/app"
@@ -14,7 +15,7 @@ func TestWhenFilesCannotGrowWritesFailUntilTheyCanAgain(t *testing.T) {
 	d := serving(t, "examples/bank")
 	d.Patience = 0
 	limitFiles := func(bytes uint64) {
-		check(t, unix.Prlimit(d.process.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+		require.NoError(t, unix.Prlimit(d.process.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}
 	deposit := wallet("t", "w0", "deposit", `{"amount":1}`)
 	d.must(deposit)
@@ -28,5 +29,5 @@ func TestWhenFilesCannotGrowWritesFailUntilTheyCanAgain(t *testing.T) {
 	Fails(t, err, app.Unavailable, "the outcome is unknown")
 	limitFiles(unix.RLIM_INFINITY)
 	d.must(deposit)
-	Equal(t, "the money", d.money(1, "t"), 1+sent)
+	require.Equal(t, 1+sent, d.money(1, "t"), "the money")
 }

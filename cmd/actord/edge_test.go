@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	. "github.com/actord/actord/internal/enginetest"
 )
 
@@ -17,11 +19,11 @@ func TestTLSComesFromFilesAndFollowsThem(t *testing.T) {
 	t.Parallel()
 	certificate, key := selfSigned(t)
 	d := start(t, "serve", "--tls-cert", certificate, "--tls-key", key)
-	Contains(t, d.greeting, "https://")
+	require.Contains(t, d.greeting, "https://")
 	d.URL = strings.Replace(d.URL, "http:", "https:", 1)
 	trusted := func(file string) bool {
 		text, err := os.ReadFile(file)
-		check(t, err)
+		require.NoError(t, err)
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(text)
 		d.HTTP = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
@@ -29,9 +31,9 @@ func TestTLSComesFromFilesAndFollowsThem(t *testing.T) {
 		return status == 200
 	}
 	renewed, renewedKey := selfSigned(t)
-	Equal(t, "before the renewal", []bool{trusted(certificate), trusted(renewed)}, []bool{true, false})
-	check(t, errors.Join(os.Rename(renewedKey, key), os.Rename(renewed, certificate)))
-	Equal(t, "after it", trusted(certificate), true)
+	require.Equal(t, []bool{true, false}, []bool{trusted(certificate), trusted(renewed)}, "before the renewal")
+	require.NoError(t, errors.Join(os.Rename(renewedKey, key), os.Rename(renewed, certificate)))
+	require.True(t, trusted(certificate), "after it")
 	d.fails("--tls-key", "serve", "--data", t.TempDir(), "--tls-cert", certificate)
 }
 
@@ -45,7 +47,7 @@ func TestSocketsMeetAcrossNodesAndPresenceSurvivesACrash(t *testing.T) {
 	enter := func(m *member, subject string, members int) *Socket {
 		s := Dial(t, m.URL, "acme", strings.TrimSpace(m.cli("token", "--subject", subject, "--tenant", "acme", "--role", "user")))
 		s.Send(`{"ref":1,"type":"join","name":"lobby","id":"hall"}`, `{"ref":2,"type":"subscribe","name":"notes"}`)
-		Equal(t, "the members", strings.Count(s.Expect(`"self"`), `"info"`), members)
+		require.Equal(t, members, strings.Count(s.Expect(`"self"`), `"info"`), "the members")
 		s.Expect(`{"ref":2,"type":"reply"}`)
 		return s
 	}
@@ -57,7 +59,7 @@ func TestSocketsMeetAcrossNodesAndPresenceSurvivesACrash(t *testing.T) {
 
 	visitor := enter(entries[1], "cy", 3)
 	ann.Expect("joined", "cy")
-	check(t, visitor.CloseNow())
+	require.NoError(t, visitor.CloseNow())
 	ann.Expect("left", "cy")
 	entries[1].lose()
 	ann.Expect("left", "bob")
@@ -65,5 +67,5 @@ func TestSocketsMeetAcrossNodesAndPresenceSurvivesACrash(t *testing.T) {
 	ann.Expect(`"code":"unavailable"`)
 	ann.Expect("StatusServiceRestart")
 	enter(entries[0], "ann", 1).Expect(`"data":"hello"`)
-	check(t, entries[0].stop(syscall.SIGTERM))
+	require.NoError(t, entries[0].stop(syscall.SIGTERM))
 }

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	. "github.com/actord/actord/internal/enginetest"
 )
@@ -17,21 +19,21 @@ func TestImportsAndPayloadsReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	const text = "café 🎉 Ċ"
 	lines := note(text) + note("last")
 	for form, saved := range Saved(lines) {
-		Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", saved), "--json"), `"applied":2`)
-		Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", lines), "--json"), `"earlier":2`)
+		require.Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", saved), "--json"), `"applied":2`)
+		require.Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", lines), "--json"), `"earlier":2`)
 		d.cli("run", form, "cell/b", "note", "@"+writeFile(t, "payload.json", Saved("{\n\"text\": \"" + text + "\"\n}\n")[form]))
 		for _, cell := range []string{"a", "b"} {
 			state, err := d.State(t.Context(), form, "cell", cell)
-			check(t, err)
-			Contains(t, string(state.State), `"`+text+`":0`)
+			require.NoError(t, err)
+			require.Contains(t, string(state.State), `"`+text+`":0`)
 		}
 	}
 
 	refused := func(form string, args ...string) {
 		t.Helper()
-		if output, exitCode := d.try(args...); exitCode == 0 || !strings.Contains(output, "UTF-8") {
-			t.Errorf("%s of %s: exit code %d: %s", args[0], form, exitCode, output)
-		}
+		output, exitCode := d.try(args...)
+		assert.NotZero(t, exitCode, "%s of %s", args[0], form)
+		assert.Contains(t, output, "UTF-8", "%s of %s", args[0], form)
 	}
 	for form, saved := range Missaved(note("café")) {
 		refused(form, "import", "missaved", writeFile(t, form+".jsonl", saved))

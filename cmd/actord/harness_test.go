@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/rig"
@@ -51,20 +53,13 @@ type daemon struct {
 	log      rig.Buffer
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // freeAddress stays below the ports that the system hands out, so that none is taken before it is used.
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	for {
 		address := fmt.Sprint("127.0.0.1:", 10_000+(os.Getpid()*499+int(ports.Add(1)))%20_000)
 		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil {
-			check(t, listener.Close())
+			require.NoError(t, listener.Close())
 			return address
 		}
 	}
@@ -105,7 +100,7 @@ func (d *daemon) readToken() {
 func (d *daemon) deploy(dir string) {
 	d.t.Helper()
 	_, err := d.Deploy(d.t.Context(), rig.File(d.t, Path(dir)), client.DeployOptions{})
-	check(d.t, err)
+	require.NoError(d.t, err)
 }
 
 // request returns the status 0 if there is no answer.
@@ -128,13 +123,11 @@ func (d *daemon) start() {
 	d.process = exec.CommandContext(d.t.Context(), d.binary, d.args...)
 	d.process.Stderr = io.MultiWriter(d.t.Output(), &d.log)
 	output, err := d.process.StdoutPipe()
-	check(d.t, err)
-	check(d.t, d.process.Start())
+	require.NoError(d.t, err)
+	require.NoError(d.t, d.process.Start())
 	d.greeting = ""
 	for lines := bufio.NewScanner(output); !strings.Contains(d.greeting, "\n  "); d.greeting += lines.Text() + "\n" {
-		if !lines.Scan() {
-			d.t.Fatalf("the server ended after: %s", d.greeting)
-		}
+		require.True(d.t, lines.Scan(), "the server ended after: %s", d.greeting)
 	}
 }
 
@@ -162,34 +155,30 @@ func (d *daemon) try(args ...string) (output string, exitCode int) {
 func (d *daemon) cli(args ...string) string {
 	d.t.Helper()
 	output, exitCode := d.try(args...)
-	if exitCode != 0 {
-		d.t.Fatalf("actord %v: exit code %d: %s", args, exitCode, output)
-	}
+	require.Zero(d.t, exitCode, "actord %v: %s", args, output)
 	return output
 }
 
 func (d *daemon) fails(reason string, args ...string) {
 	d.t.Helper()
 	output, exitCode := d.try(args...)
-	if exitCode == 0 {
-		d.t.Fatalf("actord %v succeeded: %s", args, output)
-	}
-	Contains(d.t, output, reason)
+	require.NotZero(d.t, exitCode, "actord %v succeeded: %s", args, output)
+	require.Contains(d.t, output, reason)
 }
 
 func (d *daemon) awaitSettled(tenants ...string) {
 	d.t.Helper()
 	for _, tenant := range tenants {
-		Eventually(d.t, tenant+" has settled", func() bool {
+		require.Eventually(d.t, func() bool {
 			status, err := d.Status(d.t.Context(), tenant)
 			return err == nil && status.Pending == 0
-		})
+		}, Patience, Tick, tenant+" has settled")
 	}
 }
 
 func writeFile(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(path, []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }

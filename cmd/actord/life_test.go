@@ -15,6 +15,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/rig"
@@ -23,28 +26,29 @@ import (
 func TestANewAppPassesItsTestAndIsRedeployedOnSave(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "My App")
 	scratch := &daemon{Client: client.New("", ""), t: t}
-	Contains(t, scratch.cli("init", dir), "my-app")
+	require.Contains(t, scratch.cli("init", dir), "my-app")
 	scratch.fails("is in the way", "init", dir)
 	test := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "./...")
 	test.Dir = dir
-	if output, err := test.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	output, err := test.CombinedOutput()
+	require.NoError(t, err, "%s", output)
 
 	d := start(t, "dev", dir)
 	d.cli("run", "demo", "counter/a", "add", `{"amount":2}`)
-	Contains(t, d.cli("query", "demo", "top"), "ID  COUNT\na   2\n")
+	require.Contains(t, d.cli("query", "demo", "top"), "ID  COUNT\na   2\n")
 	source, err := os.ReadFile(filepath.Join(dir, "main.go"))
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, "main.go"), append(source, "oops"...), 0o600))
-	Eventually(t, "the build has failed", func() bool { return strings.Contains(d.log.String(), "still serving") })
-	Contains(t, d.log.String(), "main.go:")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), append(source, "oops"...), 0o600))
+	require.Eventually(t, func() bool { return strings.Contains(d.log.String(), "still serving") }, Patience, Tick, "the build has failed")
+	require.Contains(t, d.log.String(), "main.go:")
 	d.fails("BelowZero", "run", "demo", "counter/a", "add", `{"amount":-3}`)
 
-	check(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(strings.ReplaceAll(string(source), "BelowZero", "TooLow")), 0o600))
-	Eventually(t, "it is redeployed", func() bool { return strings.Count(d.cli("modules", "list", "my-app"), "my-app") == 2 })
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(strings.ReplaceAll(string(source), "BelowZero", "TooLow")), 0o600))
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, 2, strings.Count(d.cli("modules", "list", "my-app"), "my-app"))
+	}, Patience, Tick, "it is redeployed")
 	d.fails("TooLow", "run", "demo", "counter/a", "add", `{"amount":-3}`)
-	Contains(t, d.cli("modules", "rollback", "my-app"), "revision 3")
+	require.Contains(t, d.cli("modules", "rollback", "my-app"), "revision 3")
 	d.fails("BelowZero", "run", "demo", "counter/a", "add", `{"amount":-3}`)
 }
 
@@ -52,7 +56,7 @@ func withLedger(t *testing.T) *daemon {
 	t.Helper()
 	d := serving(t, "examples/bank")
 	_, err := d.Deploy(t.Context(), rig.File(t, Path("examples/ledger")), client.DeployOptions{})
-	check(t, err)
+	require.NoError(t, err)
 	return d
 }
 
@@ -73,8 +77,7 @@ func TestTwentyDeploysUnderLoadFailNoRequestAndMissNoReaction(t *testing.T) {
 				if err == nil {
 					_, err = d.Query(t.Context(), "t", "total", nil, false)
 				}
-				if err != nil {
-					t.Error(err)
+				if !assert.NoError(t, err) {
 					return
 				}
 			}
@@ -83,15 +86,19 @@ func TestTwentyDeploysUnderLoadFailNoRequestAndMissNoReaction(t *testing.T) {
 	for n := range byte(20) {
 		// A custom section makes it other code, without another build.
 		file := append(slices.Clone(rig.File(t, Path([]string{"examples/bank", "examples/ledger"}[n%2]))), 0, 2, 1, 'a'+n)
-		if deployment, err := d.Deploy(t.Context(), file, client.DeployOptions{}); err != nil || !deployment.Changed {
-			t.Errorf("deploy %d: %+v, %v", n, deployment.Module, err)
+		deployment, err := d.Deploy(t.Context(), file, client.DeployOptions{})
+		// The load must be stopped before the test may end.
+		if assert.NoError(t, err, "deploy %d", n) {
+			assert.True(t, deployment.Changed, "deploy %d: %+v", n, deployment.Module)
 		}
 	}
 	stopped.Store(true)
 	clients.Wait()
-	Equal(t, "the money", d.money(wallets, "t"), wallets*1000000)
+	require.Equal(t, int64(wallets*1000000), d.money(wallets, "t"), "the money")
 	answer, err := d.Query(t.Context(), "t", "total", nil, false)
-	Equal(t, "the ledger", fmt.Sprint(string(answer.Result), answer.Position, err), fmt.Sprint(`{"total":10000000}`, wallets+2*transfers.Load(), nil))
+	require.NoError(t, err)
+	require.Equal(t, `{"total":10000000}`, string(answer.Result))
+	require.Equal(t, wallets+2*transfers.Load(), answer.Position)
 }
 
 func TestARebuildThatIsKilledResumesAndEqualsAFreshOne(t *testing.T) {
@@ -102,39 +109,41 @@ func TestARebuildThatIsKilledResumesAndEqualsAFreshOne(t *testing.T) {
 		fmt.Fprintf(&lines, `{"aggregate":"wallet","id":"w%d","command":"deposit","payload":{"amount":%d}}`+"\n", i%997, 1+i%89)
 	}
 	d.cli("import", "t", writeFile(t, "in.jsonl", lines.String()))
-	Contains(t, d.cli("rebuild", "t"), fmt.Sprintf("balances  %d", events))
+	require.Contains(t, d.cli("rebuild", "t"), fmt.Sprintf("balances  %d", events))
 	fresh := d.cli("query", "t", "richest", `{"limit":1000}`)
 
-	check(t, d.Rebuild(t.Context(), "t", "balances"))
+	require.NoError(t, d.Rebuild(t.Context(), "t", "balances"))
 	const progress = `SELECT coalesce(max(checkpoint), -1) FROM builds WHERE NOT live`
-	Eventually(t, "it is under way", func() bool { return scalar(t, d, "t", progress) != 0 })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.NotZero(c, scalar(t, d, "t", progress))
+	}, Patience, Tick, "it is under way")
 	_ = d.stop(syscall.SIGKILL)
 	build := scalar(t, d, "t", `SELECT max(id) FROM builds`)
-	if reached := scalar(t, d, "t", progress); reached <= 0 {
-		t.Fatalf("the kill came at %d", reached)
-	}
+	require.Positive(t, scalar(t, d, "t", progress), "where the kill came")
 	d.start()
-	Eventually(t, "it has finished with no request", func() bool { return scalar(t, d, "t", progress) < 0 })
-	Equal(t, "the build", scalar(t, d, "t", `SELECT id FROM builds`), build)
-	Equal(t, "the rows", d.cli("query", "t", "richest", `{"limit":1000}`), fresh)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Negative(c, scalar(t, d, "t", progress))
+	}, Patience, Tick, "it has finished with no request")
+	require.Equal(t, build, scalar(t, d, "t", `SELECT id FROM builds`), "the build")
+	require.Equal(t, fresh, d.cli("query", "t", "richest", `{"limit":1000}`), "the rows")
 }
 
 func TestFollowingEventsSurvivesARestart(t *testing.T) {
 	d := serving(t, "examples/bank")
 	follow := exec.CommandContext(t.Context(), binary, "events", "t", "--follow", "--json", "--id", "a", "--limit", "2", "--url", d.URL, "--token", d.Token)
 	output, err := follow.StdoutPipe()
-	check(t, err)
-	check(t, follow.Start())
+	require.NoError(t, err)
+	require.NoError(t, follow.Start())
 	lines := bufio.NewScanner(output)
 	for _, want := range []int64{2, 4} {
 		d.must(wallet("t", "b", "close", ""))
 		d.must(wallet("t", "a", "close", ""))
 		var event client.Event
 		lines.Scan()
-		check(t, json.Unmarshal(lines.Bytes(), &event))
-		Equal(t, "the position", event.Position, want)
-		check(t, d.stop(syscall.SIGTERM))
+		require.NoError(t, json.Unmarshal(lines.Bytes(), &event))
+		require.Equal(t, want, event.Position, "the position")
+		require.NoError(t, d.stop(syscall.SIGTERM))
 		d.start()
 	}
-	check(t, follow.Wait())
+	require.NoError(t, follow.Wait())
 }

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -137,11 +139,11 @@ func (h *history) awaitProgress() {
 	before := maps.Clone(h.progress)
 	h.mu.Unlock()
 	for tenant, count := range before {
-		Eventually(h.fleet.t, tenant+" serves", func() bool {
+		require.Eventually(h.fleet.t, func() bool {
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			return h.progress[tenant] > count+20
-		})
+		}, Patience, Tick, tenant+" serves")
 	}
 }
 
@@ -152,10 +154,10 @@ func (h *history) linearizable() bool {
 
 // pause stops an owner until the others have taken its tenants and written to them.
 func (h *history) pause(owner *member) {
-	check(h.fleet.t, owner.process.Process.Signal(syscall.SIGSTOP))
+	require.NoError(h.fleet.t, owner.process.Process.Signal(syscall.SIGSTOP))
 	h.fleet.awaitAll(h.fleet.but(owner)...)
 	h.awaitProgress()
-	check(h.fleet.t, owner.process.Process.Signal(syscall.SIGCONT))
+	require.NoError(h.fleet.t, owner.process.Process.Signal(syscall.SIGCONT))
 	h.fleet.awaitAll(h.fleet.nodes...)
 	h.awaitProgress()
 }
@@ -164,7 +166,7 @@ func TestAClusterIsLinearizableAndLosesNothingThroughFaults(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, threeBrokers(t)...).grow(3)
 	f.nodes[0].deploy("examples/bank")
-	Contains(t, f.nodes[0].cli("cluster", "status"), "replicas: 3")
+	require.Contains(t, f.nodes[0].cli("cluster", "status"), "replicas: 3")
 	h := record(f, 3)
 	h.awaitProgress()
 	owner := f.owner(f.nodes[0], "t0")
@@ -210,9 +212,7 @@ func TestAClusterIsLinearizableAndLosesNothingThroughFaults(t *testing.T) {
 		h.do(f.nodes, tenant, 0)
 		f.nodes[0].awaitBalance(tenant, "sink", want)
 	}
-	if !h.linearizable() {
-		t.Errorf("the %d requests are not linearizable", len(h.operations))
-	}
+	assert.True(t, h.linearizable(), "the %d requests are not linearizable", len(h.operations))
 }
 
 // mutant builds the program with lines of its source replaced, each given as a file, the old text and the new.
@@ -221,16 +221,15 @@ func mutant(t *testing.T, changes ...[3]string) (path string) {
 	replaced := map[string]string{}
 	for _, change := range changes {
 		text, err := os.ReadFile(Path(change[0]))
-		check(t, err)
-		Contains(t, string(text), change[1])
+		require.NoError(t, err)
+		require.Contains(t, string(text), change[1])
 		replaced[Path(change[0])] = writeFile(t, "mutant.go", strings.Replace(string(text), change[1], change[2], 1))
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replaced})
-	check(t, err)
+	require.NoError(t, err)
 	path = filepath.Join(t.TempDir(), "actord")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", writeFile(t, "overlay.json", string(overlay)), "-o", path, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", writeFile(t, "overlay.json", string(overlay)), "-o", path, ".").CombinedOutput()
+	require.NoError(t, err, "%s", output)
 	return path
 }
 
@@ -246,7 +245,9 @@ func TestOnlyTheFenceKeepsRivalOwnersLinearizable(t *testing.T) {
 		f := newFleet(t, loneBroker(t, syncAlways).start())
 		f.binary = binary
 		f.grow(2).nodes[0].deploy("examples/bank")
-		Eventually(t, "both have the bank", func() bool { return strings.Contains(f.nodes[1].cli("modules"), "bank") })
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			assert.Contains(c, f.nodes[1].cli("modules"), "bank")
+		}, Patience, Tick, "both have the bank")
 		for _, m := range f.nodes {
 			defer m.lose()
 			// Else one may answer everything before the other has started its guests.
@@ -258,7 +259,7 @@ func TestOnlyTheFenceKeepsRivalOwnersLinearizable(t *testing.T) {
 		}
 		return h.linearizable()
 	}
-	Equal(t, "linearizable with the fence", linearizable(mutant(t, rivals)), true)
+	require.True(t, linearizable(mutant(t, rivals)), "linearizable with the fence")
 	// The rivals need not meet in every run.
 	without := mutant(t, rivals, unfenced)
 	for range 5 {
@@ -266,5 +267,5 @@ func TestOnlyTheFenceKeepsRivalOwnersLinearizable(t *testing.T) {
 			return
 		}
 	}
-	t.Error("the history is linearizable without the fence")
+	require.Fail(t, "the history is linearizable without the fence")
 }

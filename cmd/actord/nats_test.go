@@ -21,6 +21,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -44,15 +46,15 @@ type broker struct {
 func (b *broker) start() *broker {
 	b.t.Helper()
 	path, err := natsServer()
-	check(b.t, err)
+	require.NoError(b.t, err)
 	b.process = exec.CommandContext(b.t.Context(), path, b.args...)
 	b.process.Env = b.env
-	check(b.t, b.process.Start())
+	require.NoError(b.t, b.process.Start())
 	b.t.Cleanup(b.kill)
-	Eventually(b.t, "NATS listens", func() bool {
+	require.Eventually(b.t, func() bool {
 		conn, err := new(net.Dialer).DialContext(b.t.Context(), "tcp", b.address)
 		return err == nil && conn.Close() == nil
-	})
+	}, Patience, Tick, "NATS listens")
 	return b
 }
 
@@ -91,20 +93,20 @@ func threeBrokers(t *testing.T) (brokers []*broker) {
 func (b *broker) jetStream() jetstream.JetStream {
 	b.t.Helper()
 	conn, err := nats.Connect(b.address, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))
-	check(b.t, err)
+	require.NoError(b.t, err)
 	b.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	check(b.t, err)
+	require.NoError(b.t, err)
 	return js
 }
 
 func awaitStream(t *testing.T, js jetstream.JetStream, name string) (stream jetstream.Stream) {
 	t.Helper()
-	Eventually(t, name+" exists", func() bool {
+	require.Eventually(t, func() bool {
 		var err error
 		stream, err = js.Stream(t.Context(), name)
 		return err == nil
-	})
+	}, Patience, Tick, name+" exists")
 	return stream
 }
 
@@ -118,7 +120,7 @@ type wire struct {
 func (w *wire) to(t *testing.T, target string) (address string) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
@@ -157,7 +159,7 @@ func deposit(tenant, wallet string, amount int64) client.Request {
 func (d *daemon) run(r client.Request) client.Reply {
 	d.t.Helper()
 	reply, err := d.Run(d.t.Context(), r)
-	check(d.t, err)
+	require.NoError(d.t, err)
 	return reply
 }
 
@@ -171,13 +173,11 @@ func (d *daemon) balanceOf(tenant, wallet string) (balance int64, err error) {
 
 func (d *daemon) awaitBalance(tenant, wallet string, want int64) {
 	d.t.Helper()
-	Eventually(d.t, fmt.Sprintf("%s/%s has %d", tenant, wallet, want), func() bool {
+	require.EventuallyWithT(d.t, func(c *assert.CollectT) {
 		got, _ := d.balanceOf(tenant, wallet)
-		if got > want {
-			d.t.Fatalf("%s/%s has %d, want %d", tenant, wallet, got, want)
-		}
-		return got == want
-	})
+		require.LessOrEqual(d.t, got, want, "%s/%s", tenant, wallet)
+		assert.Equal(c, want, got)
+	}, Patience, Tick, "%s/%s has %d", tenant, wallet, want)
 }
 
 func TestEventsArePublishedInOrderThroughOutagesAndCrashes(t *testing.T) {
@@ -185,7 +185,7 @@ func TestEventsArePublishedInOrderThroughOutagesAndCrashes(t *testing.T) {
 	b := loneBroker(t, syncAlways)
 	d := serving(t, "examples/bank")
 	d.run(deposit("early", "a", 1)) // before there is any publishing
-	check(t, d.stop(syscall.SIGTERM))
+	require.NoError(t, d.stop(syscall.SIGTERM))
 	d.args = append(d.args, "--nats", b.address, "--publish")
 	d.start()
 
@@ -204,23 +204,22 @@ func TestEventsArePublishedInOrderThroughOutagesAndCrashes(t *testing.T) {
 	d.crash()
 
 	stored, err := client.Collect(d.Events(t.Context(), "acme", client.EventFilter{}))
-	check(t, err)
+	require.NoError(t, err)
 	stream := awaitStream(t, b.jetStream(), "ACTORD_EVENTS")
-	Eventually(t, "all are published", func() bool {
+	require.Eventually(t, func() bool {
 		info, err := stream.Info(t.Context())
 		return err == nil && info.State.Msgs >= count+1
-	})
+	}, Patience, Tick, "all are published")
 	next := uint64(1)
 	for _, want := range stored {
 		message, err := stream.GetMsg(t.Context(), next, jetstream.WithGetMsgSubject("actord.events.acme.wallet.Deposited"))
-		check(t, err)
+		require.NoError(t, err)
 		var got struct {
 			SpecVersion, ID, Source, Type, Subject string
 			Data                                   json.RawMessage
 		}
-		check(t, json.Unmarshal(message.Data, &got))
-		Equal(t, "the event", []string{got.SpecVersion, got.ID, message.Header.Get("Nats-Msg-Id"), got.Source, got.Type, got.Subject, string(got.Data)},
-			[]string{"1.0", want.ID, want.ID, "/v1/tenants/acme", "wallet.Deposited", "a.b *", string(want.Payload)})
+		require.NoError(t, json.Unmarshal(message.Data, &got))
+		require.Equal(t, []string{"1.0", want.ID, want.ID, "/v1/tenants/acme", "wallet.Deposited", "a.b *", string(want.Payload)}, []string{got.SpecVersion, got.ID, message.Header.Get("Nats-Msg-Id"), got.Source, got.Type, got.Subject, string(got.Data)}, "the event")
 		next = message.Sequence + 1
 	}
 }
@@ -244,20 +243,25 @@ func TestIngestAppliesEachMessageOnceAndSetsBadOnesAside(t *testing.T) {
 		{"other", `{"aggregate":"wallet","id":"a","command":"deposit","payload":{"amount":1}}`},
 	} {
 		_, err := js.Publish(t.Context(), "actord.commands."+m[0], []byte(m[1]))
-		check(t, err)
+		require.NoError(t, err)
 	}
 	d.awaitBalance("acme", "a", 110)
-	Eventually(t, "four are set aside", func() bool { return strings.Count(d.cli("refused"), "\n") == 5 })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, 5, strings.Count(d.cli("refused"), "\n"))
+	}, Patience, Tick, "four are set aside")
 	w.tamper.Store(nil)
 	d.crash()
-	Eventually(t, "all are acknowledged", func() bool {
+	require.Eventually(t, func() bool {
 		info, err := commands.Info(t.Context())
 		return err == nil && info.State.Msgs == 0
-	})
+	}, Patience, Tick, "all are acknowledged")
 	d.awaitBalance("acme", "a", 110)
 	refused := d.cli("refused")
-	Equal(t, "the lines", strings.Count(refused, "\n"), 5)
-	Contains(t, refused, "InsufficientFunds", "malformed JSON", `no command "wallet/refund"`, "does not name tenant other")
+	require.Equal(t, 5, strings.Count(refused, "\n"), "the lines")
+	require.Contains(t, refused, "InsufficientFunds")
+	require.Contains(t, refused, "malformed JSON")
+	require.Contains(t, refused, `no command "wallet/refund"`)
+	require.Contains(t, refused, "does not name tenant other")
 	d.fails("no tenant", "tenants", "show", "other")
 }
 
@@ -268,8 +272,8 @@ func TestAClusterRefusesANATSThatDoesNotSync(t *testing.T) {
 	d.fails("sync_interval: always", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-monitor", "http://"+b.monitor)
 	d.fails("need --nats", "serve", "--data", t.TempDir(), "--cluster")
 	d = start(t, "serve", "--cluster", "--nats", b.address)
-	Contains(t, d.log.String(), "cannot tell whether NATS syncs")
-	Contains(t, d.cli("cluster", "status"), "not known to sync")
+	require.Contains(t, d.log.String(), "cannot tell whether NATS syncs")
+	require.Contains(t, d.cli("cluster", "status"), "not known to sync")
 }
 
 func TestANodeSaysWhyItIsNotReadyAndRecovers(t *testing.T) {
@@ -280,10 +284,10 @@ func TestANodeSaysWhyItIsNotReadyAndRecovers(t *testing.T) {
 	args := []string{"serve", "--cluster", "--nats-ca", certificate, "--nats-cert", certificate, "--nats-key", key, "--nats"}
 	d := start(t, append(args, "tls://ann:hunter2@"+b.address)...)
 	awaitReadiness := func(d *daemon, status int, reason string) {
-		Eventually(t, "/readyz says "+reason, func() bool {
+		require.Eventually(t, func() bool {
 			got, body := d.get("/readyz")
 			return got == status && strings.Contains(body, reason)
-		})
+		}, Patience, Tick, "/readyz says "+reason)
 	}
 	awaitReadiness(d, 503, "NATS is unreachable")
 	b.start()
@@ -299,21 +303,19 @@ func TestANodeSaysWhyItIsNotReadyAndRecovers(t *testing.T) {
 	Fails(t, err, app.Unavailable, "NATS is unreachable")
 	b.start()
 	d.awaitBalance("acme", "a", 1)
-	if strings.Contains(d.log.String(), "hunter2") {
-		t.Error("the log has the password")
-	}
+	assert.NotContains(t, d.log.String(), "hunter2", "the log has the password")
 }
 
 // selfSigned writes a certificate for loopback, and its key.
 func selfSigned(t *testing.T) (certificateFile, keyFile string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	require.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	check(t, err)
+	require.NoError(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
+	require.NoError(t, err)
 	return writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))),
 		writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
@@ -33,9 +35,8 @@ func TestOneTraceRunsFromARequestThroughItsReactionToTheOutsideCall(t *testing.T
 			return
 		}
 		var export collectorpb.ExportTraceServiceRequest
-		if body, _ := io.ReadAll(r.Body); proto.Unmarshal(body, &export) != nil {
-			t.Error("the export is not OTLP")
-		}
+		body, _ := io.ReadAll(r.Body)
+		assert.NoError(t, proto.Unmarshal(body, &export), "the export is not OTLP")
 		for _, resource := range export.GetResourceSpans() {
 			for _, span := range resource.GetScopeSpans()[0].GetSpans() {
 				if hex.EncodeToString(span.GetTraceId()) == traceID {
@@ -47,21 +48,23 @@ func TestOneTraceRunsFromARequestThroughItsReactionToTheOutsideCall(t *testing.T
 	defer outside.Close()
 	d := serving(t, "internal/fixture/guest", "--service", "provider="+outside.URL, "--otlp", outside.URL, "--log-format", "json")
 	request, err := http.NewRequestWithContext(t.Context(), "POST", d.URL+"/v1/tenants/acme/aggregates/cell/a/script", strings.NewReader(Steps(Do("print"), Fetch("x"))))
-	check(t, err)
+	require.NoError(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + d.Token}, "Traceparent": {"00-" + traceID + "-" + clientSpan + "-01"}}
 	response, err := d.HTTP.Do(request)
-	check(t, err)
-	check(t, response.Body.Close())
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
 	d.awaitSettled("acme")
 	d.fails("Negative", "run", "acme", "cell/a", "add", N(-1))
-	Eventually(t, "the attempt is counted", func() bool {
+	require.Eventually(t, func() bool {
 		_, metrics := d.get("/metrics")
 		return strings.Contains(metrics, `actord_attempt_seconds_count{code="ok",kind="policy"} 1`)
-	})
+	}, Patience, Tick, "the attempt is counted")
 	_, metrics := d.get("/metrics")
-	Contains(t, metrics, `actord_command_seconds_count{code="ok"} 1`, `actord_command_seconds_count{code="rejected"} 1`, "actord_events_total 1")
-	Equal(t, "a tenant is a label", strings.Contains(metrics, "acme"), false)
-	check(t, d.stop(syscall.SIGTERM))
+	require.Contains(t, metrics, `actord_command_seconds_count{code="ok"} 1`)
+	require.Contains(t, metrics, `actord_command_seconds_count{code="rejected"} 1`)
+	require.Contains(t, metrics, "actord_events_total 1")
+	require.NotContains(t, metrics, "acme", "a tenant is a label")
+	require.NoError(t, d.stop(syscall.SIGTERM))
 
 	mu.Lock()
 	defer mu.Unlock()
@@ -70,17 +73,20 @@ func TestOneTraceRunsFromARequestThroughItsReactionToTheOutsideCall(t *testing.T
 	for ; spans[id] != nil; id = hex.EncodeToString(spans[id].GetParentSpanId()) {
 		path = append(path, spans[id].GetName())
 	}
-	Equal(t, "the spans", append(path, id), []string{"POST provider", "policy script", "POST /v1/tenants/{tenant}/aggregates/{type}/{id}/{name}", clientSpan})
-	Contains(t, d.log.String(), `"msg":"handler output","tenant":"acme","handler":"script","key":"`, `"attempt":1,"text":"hello from the guest"}`)
+	require.Equal(t, []string{"POST provider", "policy script", "POST /v1/tenants/{tenant}/aggregates/{type}/{id}/{name}", clientSpan}, append(path, id), "the spans")
+	require.Contains(t, d.log.String(), `"msg":"handler output","tenant":"acme","handler":"script","key":"`)
+	require.Contains(t, d.log.String(), `"attempt":1,"text":"hello from the guest"}`)
 }
 
 func TestTheProgramTellsItsVersionAndCompletes(t *testing.T) {
 	d := &daemon{Client: client.New("", ""), t: t}
-	Contains(t, d.cli("--version"), "actord ", "ABI 1")
-	Contains(t, d.cli("completion", "bash", "--code"), "complete")
+	printed := d.cli("--version")
+	require.Contains(t, printed, "actord ")
+	require.Contains(t, printed, "ABI 1")
+	require.Contains(t, d.cli("completion", "bash", "--code"), "complete")
 	command := exec.CommandContext(t.Context(), binary)
 	command.Env = []string{"COMP_LINE=actord tenants re"}
 	output, err := command.Output()
-	check(t, err)
-	Equal(t, "the completion", string(output), "restore\n")
+	require.NoError(t, err)
+	require.Equal(t, "restore\n", string(output), "the completion")
 }

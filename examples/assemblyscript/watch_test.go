@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/rig"
@@ -21,9 +24,7 @@ func build(t *testing.T) []byte {
 	}
 	check := func(err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	}
 	dir := t.TempDir()
 	check(os.CopyFS(filepath.Join(dir, "assembly"), os.DirFS("assembly")))
@@ -58,7 +59,7 @@ func TestLargeDepositClosesWallet(t *testing.T) {
 	file := build(t)
 	r := rig.New(t, []app.Module{rig.WASM(t, "../bank")})
 	_, err := r.Client.Deploy(t.Context(), file, client.DeployOptions{})
-	r.Check(err)
+	require.NoError(t, err)
 
 	for _, c := range []struct {
 		amount int64
@@ -75,22 +76,20 @@ func TestLargeDepositClosesWallet(t *testing.T) {
 			Tenant: "demo", Aggregate: "wallet", ID: id, Name: "deposit",
 			Payload: fmt.Appendf(nil, `{"amount": %d}`, c.amount),
 		})
-		r.Check(err)
+		require.NoError(t, err)
 		r.Settle()
 
 		state, err := r.Client.State(t.Context(), "demo", "wallet", id)
-		r.Check(err)
+		require.NoError(t, err)
 		var wallet struct{ Closed bool }
-		r.Check(json.Unmarshal(state.State, &wallet))
-		if wallet.Closed != c.closed {
-			t.Errorf("after a deposit of %d, closed is %t, want %t", c.amount, wallet.Closed, c.closed)
-		}
+		require.NoError(t, json.Unmarshal(state.State, &wallet))
+		assert.Equal(t, c.closed, wallet.Closed, "closed after a deposit of %d", c.amount)
 	}
 
 	// A policy that failed would also leave a wallet open.
 	status, err := r.Client.Status(t.Context(), "demo")
-	r.Check(err)
-	if status.Pending != 0 || status.Failing != 0 || status.Letters != 0 {
-		t.Errorf("the policy left work undone: %+v", status)
-	}
+	require.NoError(t, err)
+	assert.Zero(t, status.Pending)
+	assert.Zero(t, status.Failing)
+	assert.Zero(t, status.Letters)
 }

@@ -1,9 +1,10 @@
 package main
 
 import (
-	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/sdk"
@@ -11,17 +12,13 @@ import (
 
 func expectBalance(t *testing.T, app *apptest.App, id sdk.ID, want Cents) {
 	t.Helper()
-	if got := apptest.State(app, wallets, id).Balance; got != want {
-		t.Errorf("%s has %d, want %d", id, got, want)
-	}
+	assert.Equal(t, want, apptest.State(app, wallets, id).Balance, "the balance of %s", id)
 }
 
 func TestDepositAndWithdraw(t *testing.T) {
 	app := apptest.New(t, bank)
 	apptest.Run(app, deposit, "alice", Money{100})
-	if reply := apptest.Run(app, withdraw, "alice", Money{30}); reply.Result.Balance != 70 {
-		t.Errorf("the reply is %+v", reply)
-	}
+	assert.Equal(t, Cents(70), apptest.Run(app, withdraw, "alice", Money{30}).Result.Balance)
 	apptest.Rejects(app, withdraw, "alice", Money{71}, "InsufficientFunds")
 	apptest.Rejects(app, deposit, "alice", Money{1<<62 - 69}, "Overflow")
 	apptest.Run(app, deposit, "alice", Money{1<<62 - 70})
@@ -56,9 +53,7 @@ func TestATransferArrivesOrComesBack(t *testing.T) {
 	for _, event := range apptest.EventsOf[Refunded](app, wallets) {
 		refunds = append(refunds, event.Data.Amount)
 	}
-	if slices.Sort(refunds); !slices.Equal(refunds, []Cents{11, 21, 22}) {
-		t.Errorf("the refunds are %v", refunds)
-	}
+	assert.ElementsMatch(t, []Cents{11, 21, 22}, refunds)
 }
 
 func TestBadTransfersAreRefusedByField(t *testing.T) {
@@ -66,17 +61,16 @@ func TestBadTransfersAreRefusedByField(t *testing.T) {
 	for field, bad := range map[string]Transfer{
 		"to": {To: "..", Amount: 1}, "amount": {To: "bob", Amount: -1}, "tenant": {To: "bob", Amount: 1, Tenant: "A/B"},
 	} {
-		if _, err := apptest.Try(app, transfer, "alice", bad); err == nil || !strings.HasPrefix(err.Error(), field+":") {
-			t.Errorf("a bad %s gave %v", field, err)
-		}
+		_, err := apptest.Try(app, transfer, "alice", bad)
+		require.Error(t, err, "a bad %s", field)
+		assert.Regexp(t, "^"+field+":", err.Error())
 	}
 }
 
 func TestClientsCannotRefund(t *testing.T) {
 	app := apptest.New(t, bank)
-	if _, err := apptest.Try(app, refund, "alice", Money{100}); err == nil {
-		t.Error("a client ran refund")
-	}
+	_, err := apptest.Try(app, refund, "alice", Money{100})
+	require.Error(t, err, "a client ran refund")
 	expectBalance(t, app, "alice", 0)
 }
 
@@ -88,23 +82,19 @@ func TestCollect(t *testing.T) {
 	biller := app.As("billing", "payer")
 
 	for range 2 {
-		if got, err := apptest.Call(biller.WithKey("march"), collect, Collection{"payer", "alice", "shop", 30}); err != nil || got.Refunded {
-			t.Fatalf("collect gave %+v, %v", got, err)
-		}
+		got, err := apptest.Call(biller.WithKey("march"), collect, Collection{"payer", "alice", "shop", 30})
+		require.NoError(t, err)
+		require.False(t, got.Refunded)
 	}
-	if got, err := apptest.Call(biller, collect, Collection{"payer", "alice", "gone", 5}); err != nil || !got.Refunded {
-		t.Errorf("collecting into a closed wallet gave %+v, %v", got, err)
-	}
-	if _, err := apptest.Call(biller, collect, Collection{"payer", "alice", "shop", 500}); sdk.Rejection(err) != "InsufficientFunds" {
-		t.Errorf("collecting too much gave %v", err)
-	}
-	if _, err := apptest.Call(app.As("stranger"), collect, Collection{"payer", "alice", "shop", 1}); err == nil {
-		t.Error("a token that does not name the payer collected from it")
-	}
+	got, err := apptest.Call(biller, collect, Collection{"payer", "alice", "gone", 5})
+	require.NoError(t, err)
+	assert.True(t, got.Refunded, "collecting into a closed wallet")
+	_, err = apptest.Call(biller, collect, Collection{"payer", "alice", "shop", 500})
+	assert.Equal(t, "InsufficientFunds", sdk.Rejection(err))
+	_, err = apptest.Call(app.As("stranger"), collect, Collection{"payer", "alice", "shop", 1})
+	require.Error(t, err, "a token that does not name the payer collected from it")
 	app.RunUntilIdle()
 	expectBalance(t, payer, "alice", 70)
 	expectBalance(t, app, "shop", 30)
-	if letters := app.Letters(); len(letters) > 0 {
-		t.Errorf("the letters are %+v", letters)
-	}
+	assert.Empty(t, app.Letters())
 }

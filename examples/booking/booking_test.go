@@ -1,9 +1,10 @@
 package main
 
 import (
-	"slices"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/sdk"
@@ -11,9 +12,11 @@ import (
 
 func call[In any](t *testing.T, user *apptest.App, operation sdk.OperationRef[In, sdk.None], in In, rejection string) {
 	t.Helper()
-	if _, err := apptest.Call(user, operation, in); sdk.Rejection(err) != rejection || rejection == "" && err != nil {
-		t.Fatalf("%+v: got %v, want the rejection %q", in, err, rejection)
+	_, err := apptest.Call(user, operation, in)
+	if rejection == "" {
+		require.NoError(t, err, "%+v", in)
 	}
+	require.Equal(t, rejection, sdk.Rejection(err), "%+v gave %v", in, err)
 }
 
 func twoUsers(t *testing.T) (app, ann, bob *apptest.App) {
@@ -29,9 +32,7 @@ func twoUsers(t *testing.T) (app, ann, bob *apptest.App) {
 
 func expect(t *testing.T, got []Shown, want ...Shown) {
 	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
-	}
+	require.Equal(t, want, got)
 }
 
 func TestSeatsAreHeldAllOrNothingAndNobodySeesBy(t *testing.T) {

@@ -1,8 +1,9 @@
 package main
 
 import (
-	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/sdk"
@@ -27,18 +28,12 @@ func TestTheLedgerFollowsTheBank(t *testing.T) {
 	app := apptest.New(t, ledger, apptest.Alongside("../bank"))
 	apptest.Run(app, deposit, "alice", money{100})
 	apptest.Run(app, withdraw, "alice", money{10})
-	if got := apptest.Query(app, balance, Wallet{"alice"}); got.Balance != 90 {
-		t.Errorf("alice has %d", got.Balance)
-	}
+	assert.Equal(t, int64(90), apptest.Query(app, balance, Wallet{"alice"}).Balance)
 
 	apptest.Run(app, closeWallet, "gone", sdk.None{})
 	apptest.Run(app, transfer, "alice", payment{"gone", 5})
 	apptest.Run(app, transfer, "alice", payment{"bob", 60})
 	app.RunUntilIdle()
-	if got := apptest.Query(app, richest, Top{5}); !slices.Equal(got, []Holder{{"bob", 60}, {"alice", 30}}) {
-		t.Errorf("the richest are %v", got)
-	}
-	if got := apptest.Query(app, total, sdk.None{}); got.Total != 90 {
-		t.Errorf("the total is %d", got.Total)
-	}
+	assert.Equal(t, []Holder{{"bob", 60}, {"alice", 30}}, apptest.Query(app, richest, Top{5}))
+	assert.Equal(t, int64(90), apptest.Query(app, total, sdk.None{}).Total)
 }

@@ -3,10 +3,12 @@ package main
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/sdk"
@@ -42,27 +44,23 @@ func placeOrder(t *testing.T, statuses ...int) (*apptest.App, *payments) {
 
 func expect(t *testing.T, app *apptest.App, history ...string) {
 	t.Helper()
-	if got := app.History(orders, "o1"); !slices.Equal(got, history) {
-		t.Fatalf("the order's events are %v, want %v", got, history)
-	}
+	require.Equal(t, history, app.History(orders, "o1"))
 }
 
 func TestAChargedOrderIsPaid(t *testing.T) {
 	app, _ := placeOrder(t, 200)
 	app.Advance(100 * time.Hour)
 	expect(t, app, "Placed", "Paid")
-	if _, status := apptest.Instance(app, checkout, "o1"); status != "completed" {
-		t.Errorf("the checkout is %s", status)
-	}
+	_, status := apptest.Instance(app, checkout, "o1")
+	assert.Equal(t, "completed", status)
 	apptest.Rejects(app, place, "o1", Placement{Total: 1}, "Exists")
 	apptest.Rejects(app, cancel, "o1", sdk.None{}, "NotOpen")
 }
 
 func TestADeclinedOrderIsCancelledAndVoided(t *testing.T) {
 	app, provider := placeOrder(t, 402)
-	if order := apptest.State(app, orders, "o1"); order != (Order{"cancelled", 2500}) || provider.voids != 1 {
-		t.Errorf("the order is %+v after %d voids", order, provider.voids)
-	}
+	assert.Equal(t, Order{"cancelled", 2500}, apptest.State(app, orders, "o1"))
+	assert.Equal(t, 1, provider.voids)
 }
 
 func TestAnUnpaidOrderIsRemindedAndThenCancelled(t *testing.T) {
@@ -71,9 +69,7 @@ func TestAnUnpaidOrderIsRemindedAndThenCancelled(t *testing.T) {
 	expect(t, app, "Placed", "Reminded")
 	app.Advance(time.Second)
 	expect(t, app, "Placed", "Reminded", "Cancelled")
-	if provider.voids != 1 {
-		t.Errorf("%d voids", provider.voids)
-	}
+	assert.Equal(t, 1, provider.voids)
 }
 
 func TestALatePaymentBeatsTheDeadline(t *testing.T) {
@@ -89,17 +85,16 @@ func TestAFlakyProviderSeesOneKey(t *testing.T) {
 	app, provider := placeOrder(t, 503, 500, 200)
 	app.Advance(time.Minute)
 	expect(t, app, "Placed", "Paid")
-	if len(provider.keys) != 3 || len(slices.Compact(provider.keys)) != 1 {
-		t.Errorf("the provider saw the keys %v", provider.keys)
-	}
+	require.Len(t, provider.keys, 3)
+	assert.Len(t, slices.Compact(provider.keys), 1)
 }
 
 func TestAnOperatorRepairsARefusedCharge(t *testing.T) {
 	app, _ := placeOrder(t, 400, 200)
 	letters := app.Letters()
-	if len(letters) != 1 || letters[0].Handler != "charge" || !strings.Contains(letters[0].Error, "400") {
-		t.Fatalf("the letters are %+v", letters)
-	}
+	require.Len(t, letters, 1)
+	require.Equal(t, "charge", letters[0].Handler)
+	require.Contains(t, letters[0].Error, "400")
 	app.Retry(letters[0])
 	expect(t, app, "Placed", "Paid")
 }
@@ -107,9 +102,8 @@ func TestAnOperatorRepairsARefusedCharge(t *testing.T) {
 func TestABadPlacementIsRefused(t *testing.T) {
 	app := apptest.New(t, shop)
 	for field, placement := range map[string]Placement{"total": {}, "pay_within": {1, new(-time.Second)}} {
-		if _, err := apptest.Try(app, place, "o1", placement); err == nil || !strings.Contains(err.Error(), field) {
-			t.Errorf("a bad %s gave %v", field, err)
-		}
+		_, err := apptest.Try(app, place, "o1", placement)
+		require.ErrorContains(t, err, field)
 	}
 }
 
@@ -118,19 +112,13 @@ func TestOrdersAreListed(t *testing.T) {
 	apptest.Run(app, place, "o2", Placement{Total: 7})
 	app.RunUntilIdle()
 	paid := Listed{"o1", "paid", 2500, app.Now()}
-	if got := apptest.Query(app, list, Search{}); !slices.Equal(got, []Listed{{"o2", "cancelled", 7, app.Now()}, paid}) {
-		t.Errorf("the orders are %v", got)
-	}
-	if got := apptest.Query(app, list, Search{"paid"}); !slices.Equal(got, []Listed{paid}) {
-		t.Errorf("the paid orders are %v", got)
-	}
+	assert.Equal(t, []Listed{{"o2", "cancelled", 7, app.Now()}, paid}, apptest.Query(app, list, Search{}))
+	assert.Equal(t, []Listed{paid}, apptest.Query(app, list, Search{"paid"}))
 }
 
 func TestAnUnpaidOrderIsCancelled(t *testing.T) {
 	app := apptest.New(t, shop, apptest.Service("payments", &payments{statuses: []int{202}}))
 	apptest.Run(app, place, "o1", Placement{Total: 100})
 	app.Advance(72 * time.Hour)
-	if status := apptest.State(app, orders, "o1").Status; status != "cancelled" {
-		t.Fatal(status)
-	}
+	require.Equal(t, "cancelled", apptest.State(app, orders, "o1").Status)
 }

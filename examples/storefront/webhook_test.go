@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/apptest"
 )
 
@@ -26,9 +28,8 @@ func TestAPendingChargeIsPaidByASignedWebhookOnce(t *testing.T) {
 		request, answer := httptest.NewRequestWithContext(t.Context(), "POST", "/v1/hooks/payments", strings.NewReader(body)), httptest.NewRecorder()
 		request.Header.Set("Payments-Timestamp", stamp)
 		request.Header.Set("Payments-Signature", hex.EncodeToString(mac.Sum(nil)))
-		if app.Handler().ServeHTTP(answer, request); !strings.Contains(fmt.Sprint(answer.Code, " ", answer.Body), want) {
-			t.Fatalf("got %d %s, want %s", answer.Code, answer.Body, want)
-		}
+		app.Handler().ServeHTTP(answer, request)
+		require.Contains(t, fmt.Sprint(answer.Code, " ", answer.Body), want)
 	}
 	app.Advance(6 * time.Hour)
 	deliver("guess", "n1", "charge.succeeded", "signature is missing or wrong")

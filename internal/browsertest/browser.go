@@ -15,6 +15,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/internal/rig"
 )
@@ -43,9 +45,7 @@ func New(t *testing.T) *Browser {
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("start chromium: %v", err)
-	}
+	require.NoError(t, chromedp.Do(ctx), "start chromium")
 	return &Browser{t, ctx}
 }
 
@@ -69,12 +69,10 @@ func (b *Browser) Open(url string) *Tab {
 		case *network.EventWebSocketFrameReceived:
 			fmt.Fprintf(&tab.frames, "%s\n", e.Response.PayloadData)
 		case *runtime.EventExceptionThrown:
-			b.t.Errorf("the page threw: %s %s", e.ExceptionDetails.Text, e.ExceptionDetails.Exception.Description)
+			assert.Fail(b.t, "the page threw", "%s %s", e.ExceptionDetails.Text, e.ExceptionDetails.Exception.Description)
 		}
 	})
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	require.NoError(b.t, err)
 	do(tab, "open "+url, chromedp.Navigate(url))
 	return tab
 }
@@ -87,7 +85,7 @@ func do[T any](tab *Tab, what string, action chromedp.Action[T]) T {
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
 		text, _ := chromedp.Run(tab.ctx, chromedp.Evaluate[string]("document.body.innerText"))
-		tab.t.Fatalf("%s: %v; the page shows:\n%s", what, err, text)
+		require.NoError(tab.t, err, "%s; the page shows:\n%s", what, text)
 	}
 	return result
 }
@@ -142,8 +140,6 @@ func (tab *Tab) Screenshot(name string) {
 	tab.t.Helper()
 	if dir := os.Getenv(ScreenshotVariable); dir != "" {
 		image := do(tab, "a screenshot", chromedp.FullScreenshot(100))
-		if err := os.WriteFile(filepath.Join(dir, name+".png"), image, 0o600); err != nil {
-			tab.t.Fatal(err)
-		}
+		require.NoError(tab.t, os.WriteFile(filepath.Join(dir, name+".png"), image, 0o600))
 	}
 }

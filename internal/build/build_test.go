@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/internal/build"
-	. "github.com/actord/actord/internal/enginetest"
 )
 
 func TestHandlersThatWritePackageVariablesAreRefusedByLine(t *testing.T) {
 	source, err := os.ReadFile("testdata/writes/main.go")
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 	var want []string
 	for i, line := range strings.Split(string(source), "\n") {
 		if strings.HasSuffix(line, "// refused") {
@@ -21,18 +22,19 @@ func TestHandlersThatWritePackageVariablesAreRefusedByLine(t *testing.T) {
 		}
 	}
 	_, err = build.Module(t.Context(), "testdata/writes")
-	Equal(t, "the lines", regexp.MustCompile(`main.go:\d+:`).FindAllString(fmt.Sprint(err), -1), want)
-	Contains(t, err.Error(), "the package variable cache", "InstancePerTenant")
+	require.Equal(t, want, regexp.MustCompile(`main.go:\d+:`).FindAllString(fmt.Sprint(err), -1), "the lines")
+	require.ErrorContains(t, err, "the package variable cache")
+	require.ErrorContains(t, err, "InstancePerTenant")
 }
 
 func TestHandlersMayReadPackageVariables(t *testing.T) {
 	_, err := build.Module(t.Context(), "testdata/reads")
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 }
 
 func TestWhatIsNoPackageOfHandlersIsRefused(t *testing.T) {
 	for dir, reason := range map[string]string{"testdata/missing": "is not a folder", "testdata": "no Go files", "../codec": "main package"} {
 		_, err := build.Module(t.Context(), dir)
-		Contains(t, fmt.Sprint(err), reason)
+		require.ErrorContains(t, err, reason)
 	}
 }

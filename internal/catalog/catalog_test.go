@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
 	. "github.com/actord/actord/internal/enginetest"
@@ -61,8 +63,8 @@ func FuzzManifest(f *testing.F) {
 		}
 		catalog.Diff(nil, &deployed.Modules[0].Manifest)
 		if endpoint, err := deployed.Endpoint(app.Target{Name: "o"}, catalog.ForHandlers); err == nil {
-			if accepted, err := endpoint.Accept([]byte(payload)); err == nil && catalog.CheckOutput("payload", &accepted, len(payload)+2) != nil {
-				t.Fatalf("accepted %q, which is not JSON", payload)
+			if accepted, err := endpoint.Accept([]byte(payload)); err == nil {
+				require.NoError(t, catalog.CheckOutput("payload", &accepted, len(payload)+2), "accepted %q, which is not JSON", payload)
 			}
 		}
 	})
@@ -85,16 +87,16 @@ func TestAPayloadIsRefusedByTheNameOfItsBadField(t *testing.T) {
 	module := sdk.NewModule("m")
 	sdk.Operation(module, "o", func(*sdk.Attempt, payload) (sdk.None, error) { return sdk.None{}, nil })
 	described, err := catalog.Describe(t.Context(), module, "hash")
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 	deployed, err := catalog.New(1, new(app.DefaultLimits()), []*catalog.Module{described})
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 	endpoint, _ := deployed.Endpoint(app.Target{Name: "o"}, catalog.ForClients)
 	nested := func(levels int) string {
 		return `{"name":"","lines":[` + strings.Repeat(`{"count":1,"parts":[`, levels) + strings.Repeat("]}", levels) + "]}"
 	}
 	for _, good := range []string{`{"name":""}`, `{"name":"x","note":null,"lines":null,"tags":{"a":"b"}}`, nested(63)} {
 		_, err := endpoint.Accept([]byte(good))
-		Equal(t, good, err, nil)
+		require.NoError(t, err, good)
 	}
 	for bad, reason := range map[string]string{
 		``:                           `the field "name" is missing`,
@@ -124,9 +126,8 @@ func FuzzSQL(f *testing.F) {
 		}}
 		if deployed, err := catalog.New(1, new(app.DefaultLimits()), []*catalog.Module{module}); err == nil {
 			const prefix = "\x00"
-			if statement := deployed.Models[0].SQL[0]; strings.ReplaceAll(statement.With(prefix), prefix, "") != statement.With("") {
-				t.Fatalf("%q changed by more than its prefixes", sql)
-			}
+			statement := deployed.Models[0].SQL[0]
+			require.Equal(t, statement.With(""), strings.ReplaceAll(statement.With(prefix), prefix, ""), "%q changed by more than its prefixes", sql)
 			_ = readmodel.Check(deployed)
 		}
 	})

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
 )
@@ -14,9 +17,7 @@ func TestAChangeThatWouldLoseStoredFieldsIsARemoval(t *testing.T) {
 	manifest := func(version int, fields string) *app.Manifest {
 		var m app.Manifest
 		text := `{"name":"m","aggregates":[{"name":"a","events":[{"name":"E","schema_version":%d,"payload":{"type":"object","properties":{%s}}}]}]}`
-		if err := json.Unmarshal(fmt.Appendf(nil, text, version, fields), &m); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, json.Unmarshal(fmt.Appendf(nil, text, version, fields), &m))
 		return &m
 	}
 	const amount, lines = `"amount":{"type":"integer"},`, `"lines":{"type":"array","items":{"type":"object","properties":{"sku":{"type":"string"}}}}`
@@ -28,11 +29,9 @@ func TestAChangeThatWouldLoseStoredFieldsIsARemoval(t *testing.T) {
 		`"amount":{"type":"string"},` + lines:           "field amount as integer of event a.E",
 		amount + strings.Replace(lines, "sku", "id", 1): "field lines.sku of event a.E",
 	} {
-		if _, removed := catalog.Diff(stored, manifest(1, fields)); strings.Join(removed, ", ") != want {
-			t.Errorf("%s removes %q, want %q", fields, removed, want)
-		}
-		if _, removed := catalog.Diff(stored, manifest(2, fields)); len(removed) > 0 {
-			t.Errorf("%s with an upcast removes %q", fields, removed)
-		}
+		_, removed := catalog.Diff(stored, manifest(1, fields))
+		assert.Equal(t, want, strings.Join(removed, ", "), "what %s removes", fields)
+		_, removed = catalog.Diff(stored, manifest(2, fields))
+		assert.Empty(t, removed, "what %s removes with an upcast", fields)
 	}
 }

@@ -1,10 +1,10 @@
 package cluster
 
 import (
-	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/internal/store"
 )
@@ -15,8 +15,6 @@ func TestATurnWithAHoleIsDamagedAndCrashesNoNode(t *testing.T) {
 		nil, {Done: []*store.Task{nil}}, {Tasks: []*store.Task{nil}}, {Instances: []*store.Instance{nil}}, {Letters: []*store.Letter{nil}},
 	} {
 		body, _ := encodeBatches([]*store.Batch{batch})
-		if err := replayInto(t, path, body); !strings.Contains(fmt.Sprint(err), "is damaged") {
-			t.Errorf("%+v: %v", batch, err)
-		}
+		require.ErrorContains(t, replayInto(t, path, body), "is damaged", "%+v", batch)
 	}
 }

@@ -6,11 +6,13 @@ import (
 	"math"
 	"math/big"
 	"net/netip"
-	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/actord/actord/internal/codec"
@@ -44,19 +46,15 @@ func TestValuesSurviveAndAgreeWithTheStandardLibrary(t *testing.T) {
 	for seed := range 500 {
 		value := values.Example(seed)
 		data, err := codec.Marshal(value)
-		if err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
-		}
+		require.NoError(t, err, "seed %d", seed)
 		var standard everything
 		indented, _ := json.MarshalIndent(value, "", "\t")
 		own, err1 := codec.Unmarshal[everything](data)
 		foreign, err2 := codec.Unmarshal[everything](indented)
-		if err := errors.Join(err1, err2, json.Unmarshal(data, &standard)); err != nil {
-			t.Fatalf("seed %d: %s: %v", seed, data, err)
-		}
-		if !reflect.DeepEqual(own, value) || !reflect.DeepEqual(standard, value) || !reflect.DeepEqual(foreign, value) {
-			t.Fatalf("seed %d: %s did not come back", seed, data)
-		}
+		require.NoError(t, errors.Join(err1, err2, json.Unmarshal(data, &standard)), "seed %d: %s", seed, data)
+		require.Equal(t, value, own, "seed %d", seed)
+		require.Equal(t, value, standard, "seed %d", seed)
+		require.Equal(t, value, foreign, "seed %d", seed)
 	}
 }
 
@@ -73,21 +71,20 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		encoded, err := codec.Marshal(value)
-		if err != nil || !json.Valid(encoded) {
-			t.Fatalf("%s gave %s, %v", data, encoded, err)
-		}
-		if again, err := codec.Unmarshal[everything](encoded); err != nil || !reflect.DeepEqual(again, value) {
-			t.Fatalf("%s changed on the way: %v", encoded, err)
-		}
+		require.NoError(t, err, "%s", data)
+		require.True(t, json.Valid(encoded), "%s gave %s", data, encoded)
+		again, err := codec.Unmarshal[everything](encoded)
+		require.NoError(t, err, "%s changed on the way", encoded)
+		require.Equal(t, value, again, "%s changed on the way", encoded)
 	})
 }
 
 func TestNumbersOutOfRangeAreRefusedByField(t *testing.T) {
 	for _, member := range []string{`"tiny":128`, `"tiny":-129`, `"uint":-1`, `"uint":18446744073709551616`, `"int":9223372036854775808`, `"int":1.5`, `"half":1e39`} {
 		name := strings.Split(member, `"`)[1]
-		if _, err := codec.Unmarshal[everything]([]byte("{" + member + "}")); err == nil || !strings.HasPrefix(err.Error(), name+": ") {
-			t.Errorf("%s gave %v", member, err)
-		}
+		_, err := codec.Unmarshal[everything]([]byte("{" + member + "}"))
+		require.Error(t, err, member)
+		assert.Regexp(t, "^"+regexp.QuoteMeta(name+": "), err.Error(), member)
 	}
 }
 
@@ -105,13 +102,13 @@ func TestNamesAndSpecialTypes(t *testing.T) {
 	const text = `{"pay_within":"1m30s","http_code":0,"seat_ids":[],"at":"2030-01-02T03:04:05.000000006Z",` +
 		`"big":123456789012345678901234567890,"hosts":{"127.0.0.1":true,"127.0.0.2":false}}`
 	value, err := codec.Unmarshal[special]([]byte(text))
-	if again, _ := codec.Marshal(value); err != nil || string(again) != text {
-		t.Fatalf("got %s, %v", again, err)
-	}
+	again, _ := codec.Marshal(value)
+	require.NoError(t, err)
+	require.Equal(t, text, string(again))
 	c, _ := codec.For[special]()
-	if schema := c.Schema(); len(schema.Required) != 5 || schema.Properties["next"].Ref != "#"+schema.Anchor {
-		t.Fatalf("the schema is %+v", schema)
-	}
+	schema := c.Schema()
+	require.Len(t, schema.Required, 5)
+	require.Equal(t, "#"+schema.Anchor, schema.Properties["next"].Ref)
 }
 
 func errorOf[T any]() error {
@@ -137,9 +134,7 @@ func TestWhatWouldNotSurviveIsRefused(t *testing.T) {
 		"two ways to be nil": errorOf[*[]int](), "encode itself alone": errorOf[Stamped](), "map key": errorOf[map[bool]int](),
 		"two fields": errorOf[struct{ AB, Ab int }](), "contains itself": cyclic, "NaN": nan, "not UTF-8": binary,
 	} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("want %q, got %v", want, err)
-		}
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -156,7 +151,6 @@ func TestOnlyInputIsValidatedAndTheErrorNamesThePath(t *testing.T) {
 	type order struct{ Lines []struct{ Count even } }
 	c, _ := codec.For[order]()
 	data := []byte(`{"lines":[{"count":2},{"count":3}]}`)
-	if err := c.DecodeInput(data, new(order)); err == nil || err.Error() != "lines.1.count: odd" || c.Decode(data, new(order)) != nil {
-		t.Fatalf("got %v", err)
-	}
+	require.EqualError(t, c.DecodeInput(data, new(order)), "lines.1.count: odd")
+	require.NoError(t, c.Decode(data, new(order)))
 }

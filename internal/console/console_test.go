@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/browsertest"
@@ -35,18 +37,15 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 		config.WASM = append(config.WASM, rig.File(t, Path("examples/"+example)))
 	}
 	s, err := server.Open(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer s.Close(t.Context())
 	web := httptest.NewServer(s.Handler())
 	defer web.Close()
 	run := func(tenant, aggregate, id, name, payload string) {
 		t.Helper()
 		target := app.Target{Tenant: tenant, Aggregate: aggregate, ID: id, Name: name}
-		if _, err := client.New(web.URL, "secret").Run(t.Context(), client.Request{Target: target, Payload: []byte(payload)}); err != nil {
-			t.Fatal(err)
-		}
+		_, err := client.New(web.URL, "secret").Run(t.Context(), client.Request{Target: target, Payload: []byte(payload)})
+		require.NoError(t, err)
 	}
 	run("shop", "order", markup, "place", `{"total":9007199254740993}`)
 	run("globex", "wallet", markup, "deposit", `{"amount":1}`)
@@ -59,9 +58,7 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 		for _, text := range texts {
 			tab.AwaitText("main", text)
 		}
-		if tab.Is(`document.querySelector("main img") || document.title != "actord"`) {
-			t.Fatal("text became markup")
-		}
+		require.False(t, tab.Is(`document.querySelector("main img") || document.title != "actord"`), "text became markup")
 	}
 	tab.Type("[type=password]", "wrong\n")
 	see("not one of this server's")
@@ -76,10 +73,10 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 	mended.Store(true)
 	tab.Click("button.primary")
 	see("retried")
-	Eventually(t, "the order is paid", func() bool {
+	require.Eventually(t, func() bool {
 		state, _ := client.New(web.URL, "secret").State(t.Context(), "shop", "order", markup)
 		return strings.Contains(string(state.State), "paid")
-	})
+	}, Patience, Tick, "the order is paid")
 	tab.Click(`main a[href*="/aggregates/order/"]`)
 	tab.AwaitText("#state", `"status": "paid"`)
 	tab.Click("tbody tr:last-child button")

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/internal/codec"
 	"github.com/actord/actord/internal/fixture"
 )
@@ -108,7 +110,7 @@ func (h *Hang) Await(tb testing.TB, n int) {
 		select {
 		case <-h.arrived:
 		case <-time.After(time.Minute):
-			tb.Fatalf("only %d of %d arrived", i, n)
+			require.FailNow(tb, "too few arrived", "%d of %d", i, n)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/stretchr/testify/require"
 )
 
 // Socket is a client's WebSocket.
@@ -19,9 +20,7 @@ func Dial(tb testing.TB, url, tenant, token string) *Socket {
 	tb.Helper()
 	conn, _, err := websocket.Dial(tb.Context(), url+"/v1/tenants/"+tenant+"/socket", //nolint:bodyclose // the socket has it
 		&websocket.DialOptions{Subprotocols: []string{"actord.v1", "bearer." + token}})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = conn.CloseNow() })
 	return &Socket{conn, tb}
 }
@@ -42,6 +41,8 @@ func (s *Socket) Expect(parts ...string) string {
 	if err != nil {
 		frame = []byte(err.Error())
 	}
-	Contains(s.tb, string(frame), parts...)
+	for _, part := range parts {
+		require.Contains(s.tb, string(frame), part)
+	}
 	return string(frame)
 }

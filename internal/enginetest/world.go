@@ -10,12 +10,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -132,7 +133,7 @@ func (w *World) Anonymous() *World {
 func (w *World) with(request client.TokenRequest) *World {
 	w.TB.Helper()
 	token, err := w.Client.Mint(w.TB.Context(), request)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	other := w.Anonymous()
 	other.Caller.Token = token.Token
 	return other
@@ -165,7 +166,7 @@ func (w *World) Try(id, name, payload string) (client.Reply, error) {
 func (w *World) Run(id, name, payload string) client.Reply {
 	w.TB.Helper()
 	reply, err := w.Try(id, name, payload)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return reply
 }
 
@@ -201,10 +202,10 @@ func (w *World) Cell(id string) fixture.Cell {
 	w.TB.Helper()
 	state, err := w.Client.State(w.TB.Context(), w.Tenant, "cell", id)
 	if app.CodeOf(err) != app.NotFound {
-		w.Check(err)
+		require.NoError(w.TB, err)
 	}
 	cell, err := codec.Unmarshal[fixture.Cell](state.State)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return cell
 }
 
@@ -215,14 +216,14 @@ func (w *World) Totals(want map[string]int64) {
 	for id := range want {
 		got[id] = w.Cell(id).Total
 	}
-	Equal(w.TB, "the totals in "+w.Tenant, got, want)
+	require.Equal(w.TB, want, got, "the totals in "+w.Tenant)
 }
 
 // Events returns all of the tenant's events.
 func (w *World) Events() []client.Event {
 	w.TB.Helper()
 	events, err := client.Collect(w.Client.Events(w.TB.Context(), w.Tenant, client.EventFilter{}))
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return events
 }
 
@@ -230,7 +231,7 @@ func (w *World) Events() []client.Event {
 func (w *World) Letters() []client.Letter {
 	w.TB.Helper()
 	letters, err := client.Collect(w.Client.Letters(w.TB.Context(), w.Tenant, "", client.LetterFilter{}))
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return letters
 }
 
@@ -238,11 +239,9 @@ func (w *World) Letters() []client.Letter {
 func (w *World) Letter() client.Letter {
 	w.TB.Helper()
 	letters := w.Letters()
-	if len(letters) != 1 {
-		w.TB.Fatalf("want one letter, got %+v", letters)
-	}
+	require.Len(w.TB, letters, 1)
 	letter, err := w.Client.Letter(w.TB.Context(), w.Tenant, letters[0].ID)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return letter
 }
 
@@ -250,7 +249,7 @@ func (w *World) Letter() client.Letter {
 func (w *World) Retry(letter client.Letter) {
 	w.TB.Helper()
 	_, err := w.Client.RetryLetter(w.TB.Context(), w.Tenant, letter.ID, false)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	w.Settle()
 }
 
@@ -258,7 +257,7 @@ func (w *World) Retry(letter client.Letter) {
 func (w *World) Retries() []client.Retry {
 	w.TB.Helper()
 	retries, err := client.Collect(w.Client.Retries(w.TB.Context(), w.Tenant))
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return retries
 }
 
@@ -266,7 +265,7 @@ func (w *World) Retries() []client.Retry {
 func (w *World) Status() client.Status {
 	w.TB.Helper()
 	status, err := w.Client.Status(w.TB.Context(), w.Tenant)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return status
 }
 
@@ -276,9 +275,9 @@ func (w *World) File() string { return filepath.Join(w.Config.Dir, "tenants", w.
 // Alter runs SQL on the tenant's file, which must be closed.
 func (w *World) Alter(script string) {
 	db, err := sql.Open("sqlite", w.File())
-	w.Check(err)
+	require.NoError(w.TB, err)
 	_, err = db.ExecContext(context.Background(), script)
-	w.Check(errors.Join(err, db.Close()))
+	require.NoError(w.TB, errors.Join(err, db.Close()))
 }
 
 // Backup copies the tenant's file while the node is stopped, and returns what puts it back.
@@ -286,12 +285,12 @@ func (w *World) Backup() (restore func()) {
 	w.TB.Helper()
 	w.Stop()
 	saved, err := os.ReadFile(w.File())
-	w.Check(err)
+	require.NoError(w.TB, err)
 	w.Start()
 	return func() {
 		w.TB.Helper()
 		w.Stop()
-		w.Check(os.WriteFile(w.File(), saved, 0o600))
+		require.NoError(w.TB, os.WriteFile(w.File(), saved, 0o600))
 		w.Start()
 	}
 }
@@ -311,16 +310,16 @@ func (w *World) HTTP(method, path, body string, headers ...string) Response {
 		path = "/v1/tenants/" + w.Tenant + "/" + path
 	}
 	request, err := http.NewRequestWithContext(w.TB.Context(), method, w.Client.URL+path, strings.NewReader(body))
-	w.Check(err)
+	require.NoError(w.TB, err)
 	request.Header.Set("Authorization", "Bearer "+w.Caller.Token)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := w.Client.HTTP.Do(request)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return Response{response.StatusCode, response.Header, string(text)}
 }
 
@@ -340,47 +339,28 @@ func (j *journal) Record(_ string, _ *store.Store, batches []*store.Batch) error
 	return nil
 }
 
-// Equal checks a value.
-func Equal[T any](tb testing.TB, what string, got, want T) {
-	tb.Helper()
-	if !reflect.DeepEqual(got, want) {
-		tb.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-// Contains checks that text has each of parts.
-func Contains(tb testing.TB, text string, parts ...string) {
-	tb.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			tb.Fatalf("want %q in: %.2000s", part, text)
-		}
-	}
-}
-
 // Fails checks an error's code, and parts of its message.
 func Fails(tb testing.TB, err error, code app.Code, parts ...string) {
 	tb.Helper()
-	if err == nil || app.CodeOf(err) != code {
-		tb.Fatalf("want the code %s, got %s: %v", code, cmp.Or(app.CodeOf(err), "none"), err)
+	require.Error(tb, err, "want the code %s", code)
+	require.Equal(tb, code, app.CodeOf(err), "the code of: %v", err)
+	for _, part := range parts {
+		require.ErrorContains(tb, err, part)
 	}
-	Contains(tb, err.Error(), parts...)
 }
 
-// Eventually waits for something that gives no signal, such as a shard's sleep.
-func Eventually(tb testing.TB, what string, done func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tb.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
+// The arguments of require.Eventually, for what gives no signal, such as a
+// shard's sleep. A condition that calls a World or another helper that can fail
+// needs EventuallyWithT, which notices that its goroutine has ended.
+const (
+	Patience = time.Minute
+	Tick     = 2 * time.Millisecond
+)
 
 // Exists reports whether the tenant does.
 func (w *World) Exists() bool {
 	w.TB.Helper()
 	exists, err := w.Node.Shards.Exists(w.Tenant)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return exists
 }

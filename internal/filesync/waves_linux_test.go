@@ -1,13 +1,14 @@
 package filesync
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 	"unsafe"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 )
 
@@ -17,9 +18,7 @@ func dirtyFile(t *testing.T) *os.File {
 	if err == nil {
 		_, err = file.Write(make([]byte, 1<<16))
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	return file
 }
@@ -38,9 +37,7 @@ func TestEachCallerWaitsForItsOwnFileAndGetsItsOwnError(t *testing.T) {
 		t.Skip("this file system has no pages to write")
 	}
 	pipe, other, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer pipe.Close()
 	defer other.Close()
 	for name, kernel := range map[string]queue{"in waves": openQueue(), "refused by the kernel": {}} {
@@ -52,15 +49,12 @@ func TestEachCallerWaitsForItsOwnFileAndGetsItsOwnError(t *testing.T) {
 		var callers sync.WaitGroup
 		for i, file := range files {
 			callers.Go(func() {
-				if err := w.sync(int(file.Fd())); err != nil || unsyncedPages(t, file) > 0 {
-					t.Errorf("%s: file %d is not synced: %v", name, i, err)
-				}
+				assert.NoError(t, w.sync(int(file.Fd())), name)
+				assert.Zero(t, unsyncedPages(t, file), name)
 			})
 			if i%100 == 99 {
 				callers.Go(func() {
-					if err := w.sync(int(pipe.Fd())); !errors.Is(err, unix.EINVAL) {
-						t.Errorf("%s: the sync of a pipe gave %v", name, err)
-					}
+					assert.ErrorIs(t, w.sync(int(pipe.Fd())), unix.EINVAL, name)
 				})
 			}
 		}
@@ -82,7 +76,5 @@ func TestASyncThatFailsInAWaveIsNotTriedAgain(t *testing.T) {
 	r.done.Add(1)
 	w.inFlight[block.tag] = r
 	w.run()
-	if err := r.wait(); !errors.Is(err, unix.EFAULT) {
-		t.Fatalf("got %v", err)
-	}
+	require.ErrorIs(t, r.wait(), unix.EFAULT)
 }

@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -71,12 +74,12 @@ var leastToken = map[string]string{
 }
 
 func TestEveryRouteAgainstEveryKindOfToken(t *testing.T) {
-	Equal(t, "the routes", slices.Sorted(slices.Values(gateway.Patterns())), slices.Sorted(maps.Keys(leastToken)))
+	require.Equal(t, slices.Sorted(maps.Keys(leastToken)), slices.Sorted(slices.Values(gateway.Patterns())), "the routes")
 	w := New(t)
 	w.Add("a", 1)
 	expiring, err := w.Client.Mint(t.Context(), client.TokenRequest{Subject: "ann", Tenants: []string{"acme"}, TTL: "1m"})
-	w.Check(err)
-	Equal(t, "before it expires", w.HTTP("GET", "events", "", "Authorization", "Bearer "+expiring.Token).Status, 200)
+	require.NoError(t, err)
+	require.Equal(t, 200, w.HTTP("GET", "events", "", "Authorization", "Bearer "+expiring.Token).Status, "before it expires")
 	w.Clock.Advance(time.Minute)
 	own, elsewhere := w.As("ann").Caller.Token, w.In("other").As("ann").Caller.Token
 	part := func(token string, i int) string { return strings.Split(token, ".")[i] }
@@ -105,26 +108,28 @@ func TestEveryRouteAgainstEveryKindOfToken(t *testing.T) {
 				want = http.StatusForbidden
 			}
 			got := w.HTTP(method, path, "", "Authorization", "Bearer "+token).Status
-			if refused := got == http.StatusUnauthorized || got == http.StatusForbidden; refused && got != want || !refused && want != 0 {
-				t.Errorf("%s with the %s token: got %d, want %d", pattern, kind, got, want)
+			if want != 0 {
+				assert.Equal(t, want, got, "%s with the %s token", pattern, kind)
+			} else {
+				assert.NotContains(t, []int{http.StatusUnauthorized, http.StatusForbidden}, got, "%s with the %s token", pattern, kind)
 			}
 		}
 	}
-	Equal(t, "events", len(w.Events()), 1)
+	require.Len(t, w.Events(), 1)
 }
 
 func TestAnErrorTellsNothingOfWhatTheCallerMayNotUse(t *testing.T) {
 	w := New(t)
 	w.In("real").Add("a", 1)
 	ann := w.As("ann")
-	Equal(t, "a foreign tenant", strings.ReplaceAll(ann.In("real").HTTP("GET", "events", "").Body, "real", "fake"), ann.In("fake").HTTP("GET", "events", "").Body)
+	require.Equal(t, ann.In("fake").HTTP("GET", "events", "").Body, strings.ReplaceAll(ann.In("real").HTTP("GET", "events", "").Body, "real", "fake"), "a foreign tenant")
 	for _, caller := range []*World{w, ann} {
 		for hidden, id := range map[string]string{"add_inside": "a", "inside": ""} {
 			_, internal := caller.Try(id, hidden, N(1))
 			_, unknown := caller.Try(id, "unheard", N(1))
 			Fails(t, internal, app.NotFound, "there are: ")
-			Equal(t, "an internal handler", strings.Replace(internal.Error(), hidden, "unheard", 1), unknown.Error())
-			Equal(t, "it is listed", strings.Contains(unknown.Error(), "inside"), false)
+			require.Equal(t, unknown.Error(), strings.Replace(internal.Error(), hidden, "unheard", 1), "an internal handler")
+			require.NotContains(t, unknown.Error(), "inside", "it is listed")
 		}
 	}
 }
@@ -136,14 +141,16 @@ func TestABadRequestForATokenIsRefused(t *testing.T) {
 		`{"subject":"s","tenants":["a"],"role":"admin"}`: "role", `{"subject":"s","tenants":["a"],"ttl":"-1h"}`: "ttl",
 		`{"subject":"s","tenant":"a"}`: "tenant: unknown field",
 	} {
-		Contains(t, w.HTTP("POST", "/v1/tokens", body).Body, `"invalid"`, reason)
+		answer := w.HTTP("POST", "/v1/tokens", body).Body
+		require.Contains(t, answer, `"invalid"`)
+		require.Contains(t, answer, reason)
 	}
 }
 
 func TestDevNeedsNoTokenButRefusesOtherOriginsAndHosts(t *testing.T) {
 	w := New(t)
 	dev, err := gateway.New(gateway.Config{Node: w.Node, Dev: true})
-	w.Check(err)
+	require.NoError(t, err)
 	for _, c := range []struct {
 		host, header, value string
 		status              int
@@ -158,7 +165,7 @@ func TestDevNeedsNoTokenButRefusesOtherOriginsAndHosts(t *testing.T) {
 		request.Header.Set(c.header, c.value)
 		recorder := httptest.NewRecorder()
 		dev.ServeHTTP(recorder, request)
-		Equal(t, c.host+" "+c.value, recorder.Code, c.status)
+		require.Equal(t, c.status, recorder.Code, c.host+" "+c.value)
 	}
 	w.Totals(map[string]int64{"a": 3})
 }

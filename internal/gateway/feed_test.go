@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -31,9 +34,9 @@ func subscribe(t *testing.T, url, token string, headers ...string) io.Reader {
 		request.Header.Set(headers[0], headers[1])
 	}
 	response, err := http.DefaultClient.Do(request)
-	Equal(t, "the error", err, nil)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
-	Equal(t, "the type", response.Header.Get("Content-Type"), "text/event-stream")
+	require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"), "the type")
 	return response.Body
 }
 
@@ -48,15 +51,14 @@ func TestEverySubscriberGetsEachEventOnceAndInOrder(t *testing.T) {
 		subscribers.Go(func() {
 			next := filter.After + step
 			for event, err := range client.New(server.URL, w.Client.Token).Follow(ctx, w.Tenant, filter) {
-				if err != nil || event.Position != next {
-					t.Errorf("%+v: want position %d, got %d, %v", filter, next, event.Position, err)
+				if !assert.NoError(t, err, "%+v", filter) || !assert.Equal(t, next, event.Position, "%+v", filter) {
 					return
 				}
 				if next += step; next > rounds*perRound {
 					return
 				}
 			}
-			t.Errorf("%+v: the feed ended before %d", filter, next)
+			assert.Fail(t, "the feed ended", "%+v: before %d", filter, next)
 		})
 	}
 	pair := line(1) + "\n" + strings.Replace(line(1), `"a"`, `"b"`, 1) + "\n"
@@ -71,25 +73,26 @@ func TestEverySubscriberGetsEachEventOnceAndInOrder(t *testing.T) {
 		}
 	}
 	subscribers.Wait()
-	Contains(t, w.HTTP("GET", "events?id=b&limit=1&after=2", "").Body, `[{"position":4,`)
-	Equal(t, "a page of nothing", w.HTTP("GET", "events?aggregate=other", "").Body, `{"events":[],"era":0}`+"\n")
+	require.Contains(t, w.HTTP("GET", "events?id=b&limit=1&after=2", "").Body, `[{"position":4,`)
+	require.Equal(t, `{"events":[],"era":0}`+"\n", w.HTTP("GET", "events?aggregate=other", "").Body, "a page of nothing")
 }
 
 func TestAnIdleSubscriberKeepsNoShardAwakeAndEndsWithItsToken(t *testing.T) {
 	w := New(t, Limits(func(l *app.Limits) { l.IdleTime = 10 * time.Millisecond }))
 	w.AddMany("a", 3)
 	token, err := w.Client.Mint(t.Context(), client.TokenRequest{Subject: "s", Tenants: []string{w.Tenant}, TTL: "1m"})
-	w.Check(err)
+	require.NoError(t, err)
 	feed := subscribe(t, listen(t, w).URL+"/v1/tenants/acme/events?after=0", token.Token, "Last-Event-ID", "3")
-	Eventually(t, "the shard sleeps", func() bool { return len(w.Node.Shards.Awake()) == 0 })
+	require.Eventually(t, func() bool { return len(w.Node.Shards.Awake()) == 0 }, Patience, Tick, "the shard sleeps")
 	w.Add("a", 1)
 	const start = ":\n\nid: 4\ndata: {\"position\":4,"
 	got := make([]byte, len(start))
 	_, err = io.ReadFull(feed, got)
-	Equal(t, "the feed", fmt.Sprint(string(got), err), start+"<nil>")
+	require.NoError(t, err)
+	require.Equal(t, start, string(got))
 	w.Clock.Advance(time.Minute)
 	_, err = io.ReadAll(feed)
-	w.Check(err)
+	require.NoError(t, err)
 }
 
 func TestASubscriberThatDoesNotReadSlowsNobody(t *testing.T) {
@@ -101,7 +104,8 @@ func TestASubscriberThatDoesNotReadSlowsNobody(t *testing.T) {
 		w.Run(fmt.Sprint(i), "fill", `{"events":1,"bytes":500000}`)
 	}
 	for event, err := range client.New(server.URL, w.Client.Token).Follow(t.Context(), w.Tenant, client.EventFilter{}) {
-		if w.Check(err); event.Position == 40 {
+		require.NoError(t, err)
+		if event.Position == 40 {
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/stretchr/testify/require"
 
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -51,9 +52,8 @@ func FuzzSocketFrames(f *testing.F) {
 			if err == nil {
 				err = json.Unmarshal(frame, &answer)
 			}
-			if err != nil || answer.Type == "" {
-				t.Fatalf("got %q: %v", frame, err)
-			}
+			require.NoError(t, err, "the answer %q", frame)
+			require.NotEmpty(t, answer.Type, "the answer %q", frame)
 			if string(answer.Ref) == last {
 				return
 			}

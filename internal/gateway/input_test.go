@@ -13,6 +13,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/actord/actord/app"
@@ -56,12 +58,12 @@ func TestBadInputGetsAProblemAndChangesNothing(t *testing.T) {
 		method, path, _ := strings.Cut(c.request, " ")
 		response := w.HTTP(method, path, c.body, c.headers...)
 		var problem client.Problem
-		w.Check(json.Unmarshal([]byte(response.Body), &problem))
-		Contains(t, fmt.Sprint(response.Status, " ", problem.Code, " ", problem.Detail), c.want)
-		Equal(t, "the type", response.Header.Get("Content-Type"), "application/problem+json")
+		require.NoError(t, json.Unmarshal([]byte(response.Body), &problem))
+		require.Contains(t, fmt.Sprint(response.Status, " ", problem.Code, " ", problem.Detail), c.want)
+		require.Equal(t, "application/problem+json", response.Header.Get("Content-Type"), "the type")
 	}
-	Equal(t, "events", len(w.Events()), 1)
-	Equal(t, "a body with a byte order mark", w.HTTP("POST", add, "\uFEFF"+N(1)+"\r\n").Status, 200)
+	require.Len(t, w.Events(), 1)
+	require.Equal(t, 200, w.HTTP("POST", add, "\uFEFF"+N(1)+"\r\n").Status, "a body with a byte order mark")
 }
 
 func line(n int64, more ...string) string {
@@ -84,8 +86,8 @@ func TestEachLineOfABatchIsACommandOfItsOwnHoweverTheFileWasSaved(t *testing.T) 
 	w := New(t, Limits(func(l *app.Limits) { l.BodyBytes = 1000 }))
 	for i, saved := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), clean + "\n \n", utf16} {
 		outcomes, err := batch(w.In(fmt.Sprint("t", i)), strings.NewReader(saved), client.Import{})
-		w.Check(err)
-		Equal(t, "the outcomes", strings.Join(outcomes, ", "), "1:2001, 2:2001 earlier, 4:409, 5:400, 6:400, 7:400, 8:413, 9:422, 10:2003")
+		require.NoError(t, err)
+		require.Equal(t, "1:2001, 2:2001 earlier, 4:409, 5:400, 6:400, 7:400, 8:413, 9:422, 10:2003", strings.Join(outcomes, ", "), "the outcomes")
 	}
 }
 
@@ -98,8 +100,8 @@ func TestABatchWhoseRepliesAreMadeInPartsRunsEachLineOnce(t *testing.T) {
 	}
 	for tenant, file := range map[string]client.Import{"batch": {}, "import": {Content: "hash", File: "f.jsonl"}} {
 		outcomes, err := batch(w.In(tenant), strings.NewReader(text), file)
-		w.Check(err)
-		Equal(t, "the outcomes", outcomes, want)
+		require.NoError(t, err)
+		require.Equal(t, want, outcomes, "the outcomes")
 	}
 }
 
@@ -110,14 +112,14 @@ func TestABatchIsAnsweredWhileItIsStillBeingSent(t *testing.T) {
 	reader, writer := io.Pipe()
 	go fmt.Fprintln(writer, line(1))
 	var totals []string
-	w.Check(client.New(server.URL, w.Client.Token).Batch(t.Context(), w.Tenant, bufio.NewReader(reader), client.Import{}, func(o *client.LineOutcome) {
+	require.NoError(t, client.New(server.URL, w.Client.Token).Batch(t.Context(), w.Tenant, bufio.NewReader(reader), client.Import{}, func(o *client.LineOutcome) {
 		if totals = append(totals, string(o.Result)); len(totals) < 3 {
 			fmt.Fprintln(writer, line(1))
 		} else {
 			_ = writer.Close()
 		}
 	}))
-	Equal(t, "the totals", totals, []string{"1", "2", "3"})
+	require.Equal(t, []string{"1", "2", "3"}, totals, "the totals")
 }
 
 func TestAnImportResumesWhereItsCommandsCommitted(t *testing.T) {
@@ -126,8 +128,8 @@ func TestAnImportResumesWhereItsCommandsCommitted(t *testing.T) {
 	text, resume := strings.Repeat(line(1)+"\n", count), client.Import{Content: "hash", File: "f.jsonl"}
 	broken := io.MultiReader(strings.NewReader(text[:len(text)/3+5]), iotest.ErrReader(errors.New("cut")))
 	outcomes, err := batch(w, broken, resume)
-	w.Check(err)
-	Equal(t, "the last outcomes", outcomes[count/3-1:], []string{"1000:2001000", "0:400"})
+	require.NoError(t, err)
+	require.Equal(t, []string{"1000:2001000", "0:400"}, outcomes[count/3-1:], "the last outcomes")
 
 	var commits atomic.Int64
 	w.BeforeCommit(func([]*store.Batch) error {
@@ -137,15 +139,15 @@ func TestAnImportResumesWhereItsCommandsCommitted(t *testing.T) {
 		return nil
 	})
 	outcomes, err = batch(w, strings.NewReader(text), resume)
-	w.Check(err)
-	Contains(t, outcomes[len(outcomes)-1], ":503")
+	require.NoError(t, err)
+	require.Contains(t, outcomes[len(outcomes)-1], ":503")
 	_, err = batch(w, strings.NewReader(text), client.Import{Content: "edited", File: "f.jsonl"})
 	Fails(t, err, app.Conflict, "has changed")
 
 	w.Advance(1000 * 24 * time.Hour)
 	for range 2 {
 		_, err = batch(w, strings.NewReader(text), resume)
-		w.Check(err)
+		require.NoError(t, err)
 		w.Totals(map[string]int64{"a": count})
 	}
 }
@@ -160,24 +162,25 @@ func FuzzBatchLines(f *testing.F) {
 		}
 		var last int64
 		err := w.Client.Batch(t.Context(), w.Tenant, strings.NewReader(text), client.Import{}, func(o *client.LineOutcome) {
-			if o.Line <= last || o.Status >= 500 {
-				t.Errorf("after line %d came %+v", last, o)
-			}
+			assert.Greater(t, o.Line, last)
+			assert.Less(t, o.Status, 500)
 			last = o.Line
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	})
 }
 
 func TestListsArePaged(t *testing.T) {
 	w := New(t)
 	w.HTTP("POST", "batch", strings.Repeat(line(1)+"\n", 1100))
-	Equal(t, "events", len(w.Events()), 1100)
-	Contains(t, w.HTTP("GET", "events?after=7&limit=1", "").Body, `{"events":[{"position":8,`, `"depth":0}],"era":0}`)
-	Equal(t, "the end", w.HTTP("GET", "events?after=1100", "").Body, `{"events":[],"era":0}`+"\n")
+	require.Len(t, w.Events(), 1100)
+	body := w.HTTP("GET", "events?after=7&limit=1", "").Body
+	require.Contains(t, body, `{"events":[{"position":8,`)
+	require.Contains(t, body, `"depth":0}],"era":0}`)
+	require.Equal(t, `{"events":[],"era":0}`+"\n", w.HTTP("GET", "events?after=1100", "").Body, "the end")
 	w.In("b").Add("a", 1)
 	w.In("c").Add("a", 1)
-	Contains(t, w.HTTP("GET", "/v1/tenants?after=acme&limit=1", "").Body, `{"tenants":[{"name":"b",`, `true}]}`)
+	body = w.HTTP("GET", "/v1/tenants?after=acme&limit=1", "").Body
+	require.Contains(t, body, `{"tenants":[{"name":"b",`)
+	require.Contains(t, body, `true}]}`)
 }

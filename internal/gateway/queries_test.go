@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 )
 
@@ -25,8 +27,7 @@ func FuzzQueryString(f *testing.F) {
 		}
 		var text string
 		_ = json.Unmarshal(members["text"], &text)
-		if len(members) != len(args) || text != args.Get("text") {
-			t.Fatalf("%v became %s", args, payload)
-		}
+		require.Len(t, members, len(args), "%v became %s", args, payload)
+		require.Equal(t, args.Get("text"), text, "%v became %s", args, payload)
 	})
 }

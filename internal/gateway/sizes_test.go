@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -32,9 +34,8 @@ func cheaply(t *testing.T, maxBytes uint64, refuse func()) {
 	began := time.Now()
 	refuse()
 	runtime.ReadMemStats(&after)
-	if took, allocated := time.Since(began), after.TotalAlloc-before.TotalAlloc; took > 20*time.Second || allocated > maxBytes {
-		t.Fatalf("the refusal took %v and allocated %d MiB", took, allocated/mib)
-	}
+	require.LessOrEqual(t, time.Since(began), 20*time.Second, "the time that the refusal took")
+	require.LessOrEqual(t, after.TotalAlloc-before.TotalAlloc, maxBytes, "the bytes that the refusal allocated")
 }
 
 // spaces never ends.
@@ -56,12 +57,12 @@ func TestNamesAreTakenUpToTheirLimitsAndNoFurther(t *testing.T) {
 		256: func(name string) (client.Reply, error) { return w.Try(name, "add", N(1)) },
 	} {
 		reply, err := try(strings.Repeat("n", limit))
-		w.Check(err)
-		Equal(t, "the version", reply.Version, 1)
+		require.NoError(t, err)
+		require.Equal(t, int64(1), reply.Version, "the version")
 		for _, length := range []int{limit + 1, mib} {
 			cheaply(t, 32*mib, func() { _, err = try(strings.Repeat("n", length)) })
 			Fails(t, err, app.Invalid, map[int]string{63: "{0,62}", 255: "limit is 255", 256: "limit is 256"}[limit])
-			Equal(t, "the refusal is short", len(err.Error()) < 300, true)
+			require.Less(t, len(err.Error()), 300, "the refusal is short")
 		}
 	}
 }
@@ -70,8 +71,8 @@ func TestABodyIsTakenUpToItsLimitAndAnEndlessOneIsNotRead(t *testing.T) {
 	w := NewWith(t, fixture.Module)
 	const add = "/v1/tenants/acme/aggregates/cell/a/add"
 	full := N(1) + strings.Repeat(" ", mib-len(N(1)))
-	Equal(t, "at the limit", w.HTTP("POST", add, full).Status, 200)
-	Equal(t, "a byte past it", w.HTTP("POST", add, full+" ").Status, 413)
+	require.Equal(t, 200, w.HTTP("POST", add, full).Status, "at the limit")
+	require.Equal(t, 413, w.HTTP("POST", add, full+" ").Status, "a byte past it")
 	for path, limit := range map[string]int64{
 		add: mib, "/v1/tenants/acme/operations/single": mib, "/v1/tokens": mib, "/v1/hooks/careless": mib, "/v1/modules": 64 * mib,
 	} {
@@ -81,12 +82,13 @@ func TestABodyIsTakenUpToItsLimitAndAnEndlessOneIsNotRead(t *testing.T) {
 			request.ContentLength, request.Header["Authorization"] = stated, []string{"Bearer " + w.Client.Token}
 			cheaply(t, uint64(6*limit), func() {
 				response, err := w.Client.HTTP.Do(request)
-				w.Check(err)
+				require.NoError(t, err)
 				defer response.Body.Close()
 				text, _ := io.ReadAll(response.Body)
-				Contains(t, string(text), "too_large", fmt.Sprint(limit))
+				require.Contains(t, string(text), "too_large")
+				require.Contains(t, string(text), fmt.Sprint(limit))
 			})
-			Equal(t, "it read past the limit", body.read.Load() > limit+1, false)
+			require.LessOrEqual(t, body.read.Load(), limit+1, "it read past the limit")
 		}
 	}
 }
@@ -97,8 +99,8 @@ func TestALineIsTakenUpToItsLimitAndAHugeOneIsPassedOver(t *testing.T) {
 	lines := io.MultiReader(strings.NewReader(padded(mib)+"\r\n"+padded(mib+1)+"\n{"), io.LimitReader(&spaces{}, 128*mib), strings.NewReader("}\n"+line(1)))
 	cheaply(t, 32*mib, func() {
 		outcomes, err := batch(w, lines, client.Import{})
-		w.Check(err)
-		Equal(t, "the outcomes", outcomes, []string{"1:2001", "2:413", "3:413", "4:2002"})
+		require.NoError(t, err)
+		require.Equal(t, []string{"1:2001", "2:413", "3:413", "4:2002"}, outcomes, "the outcomes")
 	})
 }
 
@@ -109,16 +111,16 @@ func TestNestingIsTakenUpToItsLimitOnEveryPath(t *testing.T) {
 		// The script around it has three levels.
 		payload := `{"steps":[{"do":"x","payload":` + strings.Repeat("[", depth-3) + strings.Repeat("]", depth-3) + `}]}`
 		cheaply(t, 64*mib, func() {
-			Contains(t, w.HTTP("POST", "aggregates/cell/a/defer", payload).Body, want)
-			Contains(t, w.HTTP("POST", "batch", `{"aggregate":"cell","id":"a","command":"defer","payload":`+payload+`}`).Body, want)
+			require.Contains(t, w.HTTP("POST", "aggregates/cell/a/defer", payload).Body, want)
+			require.Contains(t, w.HTTP("POST", "batch", `{"aggregate":"cell","id":"a","command":"defer","payload":`+payload+`}`).Body, want)
 			s.Send(`{"ref":1,"type":"command","aggregate":"cell","id":"a","name":"defer","payload":` + payload + `}`)
 			s.Expect(want)
 		})
 	}
-	w.Check(s.CloseNow())
+	require.NoError(t, s.CloseNow())
 	w.Restart()
 	w.Advance(time.Hour)
-	Equal(t, "events, and work that could not read them", fmt.Sprint(len(w.Events()), w.Retries(), w.Letters()), "3 [] []")
+	require.Equal(t, "3 [] []", fmt.Sprint(len(w.Events()), w.Retries(), w.Letters()), "events, and work that could not read them")
 }
 
 func fill(events, bytes int) string { return fmt.Sprintf(`{"events":%d,"bytes":%d}`, events, bytes) }
@@ -143,13 +145,13 @@ func TestEventsStatesAndWritesAreTakenUpToTheirLimits(t *testing.T) {
 		return steps
 	}
 	_, err = w.Operate("single", writes(16)...)
-	w.Check(err)
+	require.NoError(t, err)
 	cheaply(t, 512*mib, func() { _, err = w.Operate("single", writes(4000)...) })
 	Fails(t, err, app.TooLarge, "attempt's writes", "16777216")
 
 	w.Restart()
-	Equal(t, "the notes", len(w.Cell("state").Notes), 16)
-	Equal(t, "events", w.Status().Position, 33)
+	require.Len(t, w.Cell("state").Notes, 16, "the notes")
+	require.Equal(t, int64(33), w.Status().Position, "events")
 }
 
 func TestACommandThatEmitsGigabytesCostsTheHostNothing(t *testing.T) {
@@ -166,8 +168,8 @@ func TestAQuerysResultIsTakenUpToItsLimit(t *testing.T) {
 	w.Deploy(rig.WASM(t, Path("internal/readmodel/testdata/tally")))
 	w.Add("a", 1)
 	answer, err := w.Client.Query(t.Context(), w.Tenant, "large", fmt.Appendf(nil, `{"rows":16,"bytes":%d}`, mib-1024), false)
-	w.Check(err)
-	Equal(t, "KiB in the result", len(answer.Result)>>10, 16<<10-16)
+	require.NoError(t, err)
+	require.Equal(t, 16<<10-16, len(answer.Result)>>10, "KiB in the result")
 }
 
 func TestAnOutsideReplyIsTakenUpToItsLimitAndAnEndlessOneIsCutOff(t *testing.T) {
@@ -183,7 +185,7 @@ func TestAnOutsideReplyIsTakenUpToItsLimitAndAnEndlessOneIsCutOff(t *testing.T) 
 		config.Services["provider"] = service
 	})
 	_, err := w.Operate("single", Fetch("full"))
-	w.Check(err)
+	require.NoError(t, err)
 	cheaply(t, 128*mib, func() { _, err = w.Operate("single", Fetch("endless")) })
 	Fails(t, err, app.HandlerFailed, "limit of 16777216 bytes")
 }
@@ -202,8 +204,8 @@ func TestAModuleFileIsTakenUpToItsLimit(t *testing.T) {
 	padding := 64*mib - len(file) - 5
 	file = slices.Concat(file, binary.AppendUvarint([]byte{0}, uint64(padding)), make([]byte, padding))
 	deployment, err := w.Client.Deploy(t.Context(), file, client.DeployOptions{DryRun: true})
-	w.Check(err)
-	Equal(t, "its size", deployment.Bytes, 64*mib)
+	require.NoError(t, err)
+	require.Equal(t, int64(64*mib), deployment.Bytes, "its size")
 	_, err = w.Client.Deploy(t.Context(), append(file, 0), client.DeployOptions{})
 	Fails(t, err, app.TooLarge, "67108864")
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -23,7 +25,7 @@ func TestASocketRunsPipelinedCommandsInOrderAndOnce(t *testing.T) {
 	}
 	for i := range 2 * count {
 		frame := s.Expect(fmt.Sprintf(`{"ref":%d,"type":"reply","version":%d,`, i, i%count+1))
-		Equal(t, "it is replayed", strings.Contains(frame, `"replayed":true`), i >= count)
+		require.Equal(t, i >= count, strings.Contains(frame, `"replayed":true`), "it is replayed")
 	}
 	for frame, want := range map[string]string{
 		`{"ref":"o","type":"operation","name":"user_script"}`:                                         `{"ref":"o","type":"reply","result":`,
@@ -40,7 +42,7 @@ func TestASocketRunsPipelinedCommandsInOrderAndOnce(t *testing.T) {
 	s.Send(`{"ref":1,"type":"command","aggregate":"cell","id":"a","name":"user_note","payload":{"text":"` + strings.Repeat("x", 1<<20) + `"}}`)
 	s.Expect("too_large", "1048576")
 	s.Expect("StatusMessageTooBig")
-	Equal(t, "events", len(w.Events()), count)
+	require.Len(t, w.Events(), count)
 }
 
 func TestAFeedShowsEachCallerTheirOwnAndNeverSkipsAFailure(t *testing.T) {
@@ -64,19 +66,19 @@ func TestAFeedShowsEachCallerTheirOwnAndNeverSkipsAFailure(t *testing.T) {
 		s.Expect(`{"ref":1,"type":"error"`, "the request failed: handler failed")
 	}
 	events := w.Anonymous().HTTP("GET", "feeds/notes?access_token="+w.AsUser("bob", "").Caller.Token, "", "Accept", "text/event-stream", "Last-Event-ID", "1")
-	Contains(t, events.Body, ":\n\nid: 4\ndata: \"two\"\n\nid: 6\ndata: \"all\"\n\nevent: problem\n")
+	require.Contains(t, events.Body, ":\n\nid: 4\ndata: \"two\"\n\nid: 6\ndata: \"all\"\n\nevent: problem\n")
 }
 
 func TestASocketEndsWithItsTokenAndItsServer(t *testing.T) {
 	w := New(t)
 	brief, err := w.Client.Mint(t.Context(), client.TokenRequest{Subject: "ann", Tenants: []string{"acme"}, Role: app.User, TTL: "1m"})
-	w.Check(err)
+	require.NoError(t, err)
 	expiring, lasting := Dial(t, listen(t, w).URL, "acme", brief.Token), dial(t, w)
 	w.Clock.Advance(time.Minute)
 	expiring.Send(`{"ref":1,"type":"command","aggregate":"cell","id":"a","name":"user_add","payload":{"n":1}}`)
 	expiring.Expect(`{"type":"error"`, "the token has expired")
 	expiring.Expect("StatusPolicyViolation")
-	Equal(t, "it wrote", w.Exists(), false)
+	require.False(t, w.Exists(), "it wrote")
 	w.Stop()
 	lasting.Expect("the server is stopping")
 }
@@ -87,7 +89,7 @@ func TestARoomTellsWhoIsThereAndTouchesNoShard(t *testing.T) {
 	const join = `{"ref":1,"type":"join","name":"lobby","id":"hall"}`
 	for _, s := range []*Socket{ann, elsewhere} {
 		s.Send(join)
-		Equal(t, "the members", strings.Count(s.Expect(`"type":"reply","self":`), `"info"`), 1)
+		require.Equal(t, 1, strings.Count(s.Expect(`"type":"reply","self":`), `"info"`), "the members")
 	}
 	bob.Send(`{"ref":1,"type":"join","name":"lobby","id":"private"}`, `{"ref":1,"type":"say","payload":1}`, join,
 		`{"ref":1,"type":"say","payload":"`+strings.Repeat("x", 9000)+`"}`, `{"ref":1,"type":"say","payload":{"typing":true}}`, `{"ref":1,"type":"cancel"}`, join)
@@ -96,11 +98,11 @@ func TestARoomTellsWhoIsThereAndTouchesNoShard(t *testing.T) {
 	bob.Expect(`"info":"ann"`, `"info":"bob"`)
 	bob.Expect(`"type":"unsaid"`, "too_large")
 	bob.Expect(`"type":"reply"`)
-	w.Check(bob.CloseNow())
+	require.NoError(t, bob.CloseNow())
 	for _, want := range []string{`"joined"`, `"data":{"typing":true}`, `"left"`, `"joined"`, `"left"`} {
 		ann.Expect(`{"ref":1,"type":`, want, `"info":"bob"`)
 	}
 	elsewhere.Send(`{"ref":2,"type":"ping"}`)
 	elsewhere.Expect(`{"ref":2,"type":"reply"}`)
-	Equal(t, "the awake tenants", len(w.Node.Shards.Awake()), 0)
+	require.Empty(t, w.Node.Shards.Awake(), "the awake tenants")
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 )
@@ -16,7 +18,5 @@ func TestASilentSocketDoesNotUseUpAStopsTime(t *testing.T) {
 	began := time.Now()
 	w.Stop()
 	// Its grace is a second. The library by itself would wait five for the goodbye.
-	if took := time.Since(began); took > 4500*time.Millisecond {
-		t.Fatalf("the stop took %v", took)
-	}
+	require.LessOrEqual(t, time.Since(began), 4500*time.Millisecond)
 }

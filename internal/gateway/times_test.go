@@ -4,6 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -31,10 +34,10 @@ func TestATimeLimitEndsWorkNeitherEarlyNorLongAfter(t *testing.T) {
 	} {
 		w, began := New(t, Limits(c.set)), time.Now()
 		response := c.run(w)
-		if took := time.Since(began); took < limit || took > 20*time.Second {
-			t.Errorf("a %s ended after %v", name, took)
-		}
-		Contains(t, response.Body, "300ms")
+		took := time.Since(began)
+		assert.GreaterOrEqual(t, took, limit, name)
+		assert.LessOrEqual(t, took, 20*time.Second, name)
+		require.Contains(t, response.Body, "300ms")
 	}
 }
 
@@ -45,10 +48,8 @@ func TestATenantStaysAwakeForItsIdleTime(t *testing.T) {
 	time.Sleep(idle / 2)
 	lastUsed := time.Now()
 	w.Add("a", 1)
-	Eventually(t, "it sleeps", func() bool { return len(w.Node.Shards.Awake()) == 0 })
-	if awake := time.Since(lastUsed); awake < idle {
-		t.Errorf("it slept after %v", awake)
-	}
+	require.Eventually(t, func() bool { return len(w.Node.Shards.Awake()) == 0 }, Patience, Tick, "it sleeps")
+	assert.GreaterOrEqual(t, time.Since(lastUsed), idle)
 }
 
 func TestAClaimHoldsToTheLastMomentOfItsLease(t *testing.T) {
@@ -60,5 +61,5 @@ func TestAClaimHoldsToTheLastMomentOfItsLease(t *testing.T) {
 	hang.Release()
 	w.Settle()
 	w.Totals(map[string]int64{"a": 1})
-	Equal(t, "runs", len(w.Provider.Visits("slow")), 1)
+	require.Len(t, w.Provider.Visits("slow"), 1, "runs")
 }

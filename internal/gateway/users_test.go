@@ -11,11 +11,11 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
@@ -34,30 +34,40 @@ func TestEachHandlerAdmitsOnlyItsRoles(t *testing.T) {
 	} {
 		for i, caller := range callers {
 			got := caller.HTTP("POST", path, "")
-			switch refused := got.Status == 401 || got.Status == 404; {
-			case refused != (i < len(callers)-admitted) || refused && (got.Status == 401) != (i == 0):
-				t.Errorf("caller %d at %s: %d %s", i, path, got.Status, got.Body)
-			case refused && i < 2 && regexp.MustCompile(`there are.*(cell/add|retrying|inside)`).MatchString(got.Body):
-				t.Errorf("caller %d learns too much: %s", i, got.Body)
+			what := fmt.Sprintf("caller %d at %s: %s", i, path, got.Body)
+			switch {
+			case i >= len(callers)-admitted:
+				assert.NotContains(t, []int{401, 404}, got.Status, what)
+				continue
+			case i == 0:
+				assert.Equal(t, 401, got.Status, what)
+			default:
+				assert.Equal(t, 404, got.Status, what)
+			}
+			if i < 2 {
+				assert.NotRegexp(t, `there are.*(cell/add|retrying|inside)`, got.Body, "caller %d learns too much", i)
 			}
 		}
 	}
-	Equal(t, "a user's timer", callers[1].HTTP("POST", "aggregates/cell/a/user_add?delay=1s", N(1)).Status, 403)
+	require.Equal(t, 403, callers[1].HTTP("POST", "aggregates/cell/a/user_add?delay=1s", N(1)).Status, "a user's timer")
 	for _, path := range []string{"aggregates/cell/a/public_whoami", "operations/public_script"} {
-		Equal(t, "a tenant that is not there", w.In("new").Anonymous().HTTP("POST", path, "").Status, 404)
+		require.Equal(t, 404, w.In("new").Anonymous().HTTP("POST", path, "").Status, "a tenant that is not there")
 	}
-	Equal(t, "it was created", w.In("new").Exists(), false)
+	require.False(t, w.In("new").Exists(), "it was created")
 }
 
 func TestUsersLearnNothingFromAFailureAndEventsKeepNoClaims(t *testing.T) {
 	w := New(t)
 	ann := w.AsUser("ann", `{"plan":"secret-plan"}`)
-	Contains(t, string(ann.Run("a", "public_whoami", "").Result), `"role":"user"`, `"subject":"ann"`, "secret-plan")
-	Equal(t, "the event's caller", w.Events()[0].Caller, app.Caller{Role: app.User, Subject: "ann"})
+	result := string(ann.Run("a", "public_whoami", "").Result)
+	require.Contains(t, result, `"role":"user"`)
+	require.Contains(t, result, `"subject":"ann"`)
+	require.Contains(t, result, "secret-plan")
+	require.Equal(t, app.Caller{Role: app.User, Subject: "ann"}, w.Events()[0].Caller, "the event's caller")
 	_, crashed := ann.Try("a", "user_misbehave", `{"how":"panic"}`)
 	_, misdirected := ann.Operate("user_script", Dispatch("a", "unheard", ""))
-	Equal(t, "the errors", []string{crashed.Error(), misdirected.Error()}, []string{"the request failed: handler failed", "the request failed: not found"})
-	Contains(t, w.Log(), "the fixture panicked")
+	require.Equal(t, []string{"the request failed: handler failed", "the request failed: not found"}, []string{crashed.Error(), misdirected.Error()}, "the errors")
+	require.Contains(t, w.Log(), "the fixture panicked")
 }
 
 func TestAProvidersTokensAreCheckedWhole(t *testing.T) {
@@ -68,7 +78,7 @@ func TestAProvidersTokensAreCheckedWhole(t *testing.T) {
 	}))
 	defer keys.Close()
 	w := New(t)
-	w.Check(err)
+	require.NoError(t, err)
 	w.API.Identity = gateway.Identity{JWKS: keys.URL, Issuer: "https://id.example", Audience: "shop", TenantClaim: "org"}
 	w.Restart()
 	try := func(method jwt.SigningMethod, key any, changes jwt.MapClaims) Response {
@@ -79,20 +89,23 @@ func TestAProvidersTokensAreCheckedWhole(t *testing.T) {
 		token := jwt.NewWithClaims(method, claims)
 		token.Header["kid"] = "k"
 		signed, err := token.SignedString(key)
-		w.Check(err)
+		require.NoError(t, err)
 		return w.HTTP("POST", "aggregates/cell/a/public_whoami", "", "Authorization", "Bearer "+signed)
 	}
-	Contains(t, try(jwt.SigningMethodEdDSA, private, nil).Body, `"role":"user"`, `"subject":"ann"`, "9007199254740993")
-	Equal(t, "a list of tenants", try(jwt.SigningMethodEdDSA, private, jwt.MapClaims{"org": []string{"x", "acme"}}).Status, 200)
+	body := try(jwt.SigningMethodEdDSA, private, nil).Body
+	require.Contains(t, body, `"role":"user"`)
+	require.Contains(t, body, `"subject":"ann"`)
+	require.Contains(t, body, "9007199254740993")
+	require.Equal(t, 200, try(jwt.SigningMethodEdDSA, private, jwt.MapClaims{"org": []string{"x", "acme"}}).Status, "a list of tenants")
 	for reason, changes := range map[string]jwt.MapClaims{
 		"issuer": {"iss": "https://other.example"}, "audience": {"aud": "other"}, "expired": {"exp": rig.Epoch.Unix()}, "exp claim is required": {"exp": nil},
 		"does not name tenant": {"org": "*"}, "needs a subject": {"sub": ""}, `in the claim \"org\"`: {"org": 7},
 	} {
-		Contains(t, try(jwt.SigningMethodEdDSA, private, changes).Body, reason)
+		require.Contains(t, try(jwt.SigningMethodEdDSA, private, changes).Body, reason)
 	}
-	Equal(t, "another key", try(jwt.SigningMethodEdDSA, stranger, nil).Status, 401)
-	Equal(t, "the public key as a secret", try(jwt.SigningMethodHS256, []byte(public), nil).Status, 401)
-	Equal(t, "events", len(w.Events()), 2)
+	require.Equal(t, 401, try(jwt.SigningMethodEdDSA, stranger, nil).Status, "another key")
+	require.Equal(t, 401, try(jwt.SigningMethodHS256, []byte(public), nil).Status, "the public key as a secret")
+	require.Len(t, w.Events(), 2)
 }
 
 func TestUsersAreLimitedOneByOneAndTogether(t *testing.T) {
@@ -107,18 +120,19 @@ func TestUsersAreLimitedOneByOneAndTogether(t *testing.T) {
 		}
 		return last
 	}
-	Equal(t, "a backend", refusal(w.As("shop")).Status, 200)
+	require.Equal(t, 200, refusal(w.As("shop")).Status, "a backend")
 	for _, caller := range []*World{w.AsUser("ann", ""), w.Anonymous()} {
 		got := refusal(caller)
-		Equal(t, "the refusal", fmt.Sprint(got.Status, " ", got.Header.Get("Retry-After")), "429 1")
-		Contains(t, got.Body, "rate_limited", "the caller is past")
+		require.Equal(t, "429 1", fmt.Sprint(got.Status, " ", got.Header.Get("Retry-After")), "the refusal")
+		require.Contains(t, got.Body, "rate_limited")
+		require.Contains(t, got.Body, "the caller is past")
 	}
-	Equal(t, "another user", w.AsUser("bob", "").HTTP("POST", "aggregates/cell/a/public_whoami", "").Status, 200)
+	require.Equal(t, 200, w.AsUser("bob", "").HTTP("POST", "aggregates/cell/a/public_whoami", "").Status, "another user")
 	n := 0
-	Eventually(t, "the tenant is limited", func() bool {
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		n++
-		return strings.Contains(w.AsUser(fmt.Sprint(n), "").HTTP("POST", "aggregates/cell/a/public_whoami", "").Body, "the tenant is past")
-	})
+		assert.Contains(c, w.AsUser(fmt.Sprint(n), "").HTTP("POST", "aggregates/cell/a/public_whoami", "").Body, "the tenant is past")
+	}, Patience, Tick, "the tenant is limited")
 }
 
 func TestOnlyAllowedOriginsAreServed(t *testing.T) {
@@ -128,11 +142,13 @@ func TestOnlyAllowedOriginsAreServed(t *testing.T) {
 		w.Restart()
 		asked := w.Anonymous().HTTP("OPTIONS", "operations/user_script", "", "Origin", "https://app.example",
 			"Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", "authorization,idempotency-key")
-		Equal(t, "the preflight", asked.Header.Get("Access-Control-Allow-Origin"), "https://app.example")
-		Equal(t, "an allowed origin", w.HTTP("POST", "aggregates/cell/a/add", N(1), "Origin", "https://app.example").Status, 200)
+		require.Equal(t, "https://app.example", asked.Header.Get("Access-Control-Allow-Origin"), "the preflight")
+		require.Equal(t, 200, w.HTTP("POST", "aggregates/cell/a/add", N(1), "Origin", "https://app.example").Status, "an allowed origin")
 		for _, origin := range []string{"https://app.example.evil", "http://app.example", "null"} {
-			Contains(t, w.HTTP("POST", "aggregates/cell/a/add", N(1), "Origin", origin).Body, "forbidden", "--allow-origin")
-			Equal(t, "a socket", w.HTTP("GET", "socket", "", "Origin", origin, "Upgrade", "websocket").Status, 403)
+			body := w.HTTP("POST", "aggregates/cell/a/add", N(1), "Origin", origin).Body
+			require.Contains(t, body, "forbidden")
+			require.Contains(t, body, "--allow-origin")
+			require.Equal(t, 403, w.HTTP("GET", "socket", "", "Origin", origin, "Upgrade", "websocket").Status, "a socket")
 		}
 	}
 	w.Totals(map[string]int64{"a": 2})
@@ -147,10 +163,10 @@ func TestAWebhookAppliesNothingWithoutAGoodSignature(t *testing.T) {
 	deliver := func(tenant, body string, signature []byte) int {
 		return w.Anonymous().HTTP("POST", "/v1/hooks/careless", body, "Tenant", tenant, "Signature", hex.EncodeToString(signature)).Status
 	}
-	Equal(t, "bad signatures", []int{deliver("acme", body, nil), deliver("acme", body+" ", mac.Sum(nil)), deliver("acme", body, mac.Sum(nil)[:8])}, []int{401, 401, 401})
+	require.Equal(t, []int{401, 401, 401}, []int{deliver("acme", body, nil), deliver("acme", body+" ", mac.Sum(nil)), deliver("acme", body, mac.Sum(nil)[:8])}, "bad signatures")
 	w.Totals(map[string]int64{"a": 10})
-	Equal(t, "good ones", []int{deliver("acme", body, mac.Sum(nil)), deliver("acme", body, mac.Sum(nil)), deliver("new", body, mac.Sum(nil))}, []int{200, 200, 404})
+	require.Equal(t, []int{200, 200, 404}, []int{deliver("acme", body, mac.Sum(nil)), deliver("acme", body, mac.Sum(nil)), deliver("new", body, mac.Sum(nil))}, "good ones")
 	w.Totals(map[string]int64{"a": 11})
 	clear(w.Config.Hooks)
-	Equal(t, "without a secret", deliver("acme", body, hmac.New(sha256.New, nil).Sum(nil)), 503)
+	require.Equal(t, 503, deliver("acme", body, hmac.New(sha256.New, nil).Sum(nil)), "without a secret")
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -21,8 +23,8 @@ func TestAHoldHasOneMakerWhoLearnsOfALapseAndLeavesNoLetters(t *testing.T) {
 	call := fixture.Step{Do: "call", Tenant: "other", ID: "a", Name: "add_once", Payload: `{"n":10}`}
 	err := w.Client.Holding(t.Context(), func(ctx context.Context) error {
 		Fails(t, w.Client.Holding(ctx, nil), app.Conflict, "another backup")
-		Equal(t, "the status of a held call", w.HTTP("POST", "operations/single_once", Steps(call), "Idempotency-Key", "k").Status, 503)
-		Equal(t, "letters", len(w.Letters()), 0)
+		require.Equal(t, 503, w.HTTP("POST", "operations/single_once", Steps(call), "Idempotency-Key", "k").Status, "the status of a held call")
+		require.Empty(t, w.Letters())
 		w.Restart()
 		return nil
 	})
@@ -46,7 +48,7 @@ func TestAnAttemptFromBeforeARestoreStoresNothingOnAnotherHistory(t *testing.T) 
 	w.Add("a", 1)
 	w.In("twin").Add("a", 500)
 	var backup bytes.Buffer
-	w.Check(w.Client.Backup(t.Context(), "twin", &backup))
+	require.NoError(t, w.Client.Backup(t.Context(), "twin", &backup))
 	hang, failed := w.Provider.Hang("x"), make(chan error)
 	go func() {
 		_, err := w.Operate("single", Add("a", 1), Fetch("x"))
@@ -54,7 +56,7 @@ func TestAnAttemptFromBeforeARestoreStoresNothingOnAnotherHistory(t *testing.T) 
 	}()
 	hang.Await(t, 1)
 	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
-	w.Check(err)
+	require.NoError(t, err)
 	hang.Release()
 	Fails(t, <-failed, app.Conflict)
 	w.Totals(map[string]int64{"a": 500})
@@ -68,7 +70,7 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 	w.AddMany("long", 300)
 	w.Stop()
 	sound, err := os.ReadFile(w.File())
-	w.Check(err)
+	require.NoError(t, err)
 	for harm, fault := range map[string]string{
 		`SELECT 1`: "",
 		`DELETE FROM events WHERE position = 100`:                          "gap in the positions before position 101",
@@ -79,12 +81,12 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 		`DELETE FROM streams WHERE aggregate_id = 'c0'`:                    "lacks the event",
 		`DELETE FROM key_pages WHERE id = (SELECT min(id) FROM key_pages)`: "of its 300 records",
 	} {
-		w.Check(cmp.Or(sqlitewriter.Remove(w.File()), os.WriteFile(w.File(), sound, 0o600)))
+		require.NoError(t, cmp.Or(sqlitewriter.Remove(w.File()), os.WriteFile(w.File(), sound, 0o600)))
 		w.Alter(harm)
 		findings, err := node.Check(t.Context(), w.Config.Dir, func(int, int) {})
-		w.Check(err)
-		Equal(t, "faults after "+harm, len(findings), min(len(fault), 1))
-		Contains(t, fmt.Sprint(findings), fault)
+		require.NoError(t, err)
+		require.Len(t, findings, min(len(fault), 1), "faults after "+harm)
+		require.Contains(t, fmt.Sprint(findings), fault)
 	}
 }
 
@@ -97,10 +99,10 @@ func TestAChainIsFoundFromEitherTenantAlsoOnceItIsIndexed(t *testing.T) {
 	for range 2 {
 		for _, c := range [][2]string{{"acme", "2 [other]"}, {"other", "1 [acme]"}} {
 			chain, err := w.Node.Chain(c[0], w.Events()[0].ID, 100)
-			w.Check(err)
-			Equal(t, "the chain in "+c[0], fmt.Sprint(len(chain.Events), " ", chain.Tenants), c[1])
+			require.NoError(t, err)
+			require.Equal(t, c[1], fmt.Sprint(len(chain.Events), " ", chain.Tenants), "the chain in "+c[0])
 			w.In(c[0]).AddMany("filler", 2500)
 		}
 	}
-	Contains(t, w.HTTP("GET", "aggregates/cell?prefix=f", "").Body, `[{"id":"filler","version":5000}]`)
+	require.Contains(t, w.HTTP("GET", "aggregates/cell?prefix=f", "").Body, `[{"id":"filler","version":5000}]`)
 }

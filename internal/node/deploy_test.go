@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -82,12 +84,12 @@ func TestRemovingNeedsForceAndOrphanedWorkBecomesALetter(t *testing.T) {
 	_, err := deploy(w, client.DeployOptions{}, sdk.NewModule("follower"))
 	Fails(t, err, app.Conflict, "policy follow", "--force")
 	dry, err := deploy(w, client.DeployOptions{DryRun: true}, sdk.NewModule("follower"))
-	w.Check(err)
-	Equal(t, "the dry run", fmt.Sprint(dry[0].Removed, dry[0].Changed, w.Node.Catalog().Reaction("follow") != nil), "[policy follow] false true")
+	require.NoError(t, err)
+	require.Equal(t, "[policy follow] false true", fmt.Sprint(dry[0].Removed, dry[0].Changed, w.Node.Catalog().Reaction("follow") != nil), "the dry run")
 
 	w.Deploy(sdk.NewModule("follower"))
 	w.Settle()
-	Contains(t, w.Letter().Error, "no longer deployed")
+	require.Contains(t, w.Letter().Error, "no longer deployed")
 	w.Deploy(follower(1))
 	w.Retry(w.Letter())
 	w.Totals(map[string]int64{"seen": 1})
@@ -95,7 +97,9 @@ func TestRemovingNeedsForceAndOrphanedWorkBecomesALetter(t *testing.T) {
 
 func TestANewReactionStartsAtItsDeployAndOneThatReturnsWhereItStopped(t *testing.T) {
 	w := New(t, Limits(func(l *app.Limits) { l.IdleTime = 10 * time.Millisecond }))
-	asleep := func() { Eventually(t, "it sleeps", func() bool { return len(w.Node.Shards.Awake()) == 0 }) }
+	asleep := func() {
+		require.Eventually(t, func() bool { return len(w.Node.Shards.Awake()) == 0 }, Patience, Tick, "it sleeps")
+	}
 	note(w, "before")
 	asleep()
 	w.Deploy(follower(1))
@@ -107,7 +111,7 @@ func TestANewReactionStartsAtItsDeployAndOneThatReturnsWhereItStopped(t *testing
 	w.AddMany("filler", 2500)
 	note(w, "3")
 	asleep()
-	Equal(t, "while it is gone", w.Provider.Order(), []string{"1"})
+	require.Equal(t, []string{"1"}, w.Provider.Order(), "while it is gone")
 
 	returned := w.Provider.Hang("2")
 	w.Deploy(follower(1))
@@ -117,7 +121,7 @@ func TestANewReactionStartsAtItsDeployAndOneThatReturnsWhereItStopped(t *testing
 	w.Settle()
 	w.Restart()
 	w.Settle()
-	Equal(t, "in the end", w.Provider.Order(), []string{"1", "2", "3", "4"})
+	require.Equal(t, []string{"1", "2", "3", "4"}, w.Provider.Order(), "in the end")
 }
 
 func TestRevisionsAreKeptThroughRestartsForARollback(t *testing.T) {
@@ -125,22 +129,22 @@ func TestRevisionsAreKeptThroughRestartsForARollback(t *testing.T) {
 	ctx := t.Context()
 	for _, dir := range []string{"examples/bank", "examples/ledger"} {
 		_, err := w.Client.Deploy(ctx, rig.File(t, Path(dir)), client.DeployOptions{})
-		w.Check(err)
+		require.NoError(t, err)
 	}
 	_, err := w.Client.Remove(ctx, "bank", force)
 	Fails(t, err, app.Invalid, "follows wallet.Deposited")
 	_, err = w.Client.Remove(ctx, "ledger", client.DeployOptions{})
 	Fails(t, err, app.Conflict, "query total")
 	_, err = w.Client.Remove(ctx, "ledger", force)
-	w.Check(err)
+	require.NoError(t, err)
 	_, err = w.Client.Rollback(ctx, "bank", 0, force)
 	Fails(t, err, app.NotFound, "no such earlier revision")
 
 	w.Restart()
-	Equal(t, "a query of the removed module", w.HTTP("GET", "queries/total", "").Status, 404)
+	require.Equal(t, 404, w.HTTP("GET", "queries/total", "").Status, "a query of the removed module")
 	back, err := w.Client.Rollback(ctx, "ledger", 0, client.DeployOptions{})
-	w.Check(err)
+	require.NoError(t, err)
 	revisions, err := w.Client.Revisions(ctx, "ledger")
-	w.Check(err)
-	Equal(t, "the rollback", fmt.Sprint(back.Revision, len(back.Added), len(revisions), revisions[0].Active, revisions[1].Active), "2 4 2 true false")
+	require.NoError(t, err)
+	require.Equal(t, "2 4 2 true false", fmt.Sprint(back.Revision, len(back.Added), len(revisions), revisions[0].Active, revisions[1].Active), "the rollback")
 }

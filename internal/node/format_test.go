@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -28,22 +30,22 @@ func wallet(command, payload string) client.Request {
 // undump makes a file of a dump in which no table is empty.
 func undump(t *testing.T, w *World, name string) *os.File {
 	dump, err := os.ReadFile(name)
-	w.Check(err)
+	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "dump.db")
 	db, err := sql.Open("sqlite", path)
-	w.Check(err)
+	require.NoError(t, err)
 	_, err = db.ExecContext(t.Context(), string(dump))
-	w.Check(err)
+	require.NoError(t, err)
 	var tables string
-	w.Check(db.QueryRowContext(t.Context(), `SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
+	require.NoError(t, db.QueryRowContext(t.Context(), `SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
 	for table := range strings.FieldsSeq(tables) {
 		var filled bool
-		w.Check(db.QueryRowContext(t.Context(), `SELECT EXISTS (SELECT 1 FROM `+table+`)`).Scan(&filled))
-		Equal(t, table+" has rows", filled, true)
+		require.NoError(t, db.QueryRowContext(t.Context(), `SELECT EXISTS (SELECT 1 FROM `+table+`)`).Scan(&filled))
+		require.True(t, filled, table+" has rows")
 	}
-	w.Check(db.Close())
+	require.NoError(t, db.Close())
 	file, err := os.Open(path)
-	w.Check(err)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	return file
 }
@@ -53,18 +55,21 @@ func TestAFileOfFormat1OpensWithAllItsWork(t *testing.T) {
 	other := w.In("other")
 	other.Add("a", 1)
 	_, err := w.Client.Restore(t.Context(), "acme", undump(t, w, "testdata/format1.sql"), false)
-	w.Check(err)
+	require.NoError(t, err)
 
 	w.Totals(map[string]int64{"a": 1, "received": 1, "reacted": 1})
-	Equal(t, "a large state", w.Cell("large"), fixture.Cell{Notes: map[string]uint64{strings.Repeat("é", 300): 1<<64 - 1}})
-	Equal(t, "a key is remembered", w.Keyed("first").Add("a", 1).Replayed, true)
+	require.Equal(t, fixture.Cell{Notes: map[string]uint64{strings.Repeat("é", 300): 1<<64 - 1}}, w.Cell("large"), "a large state")
+	require.True(t, w.Keyed("first").Add("a", 1).Replayed, "a key is remembered")
 	_, err = w.Client.Run(t.Context(), wallet("withdraw", `{"amount":28}`))
-	w.Check(err)
-	Contains(t, w.HTTP("GET", "queries/total", "").Body, "42")
-	Contains(t, w.HTTP("GET", "processes", "").Body, "running", "completed", "blocked")
+	require.NoError(t, err)
+	require.Contains(t, w.HTTP("GET", "queries/total", "").Body, "42")
+	body := w.HTTP("GET", "processes", "").Body
+	require.Contains(t, body, "running")
+	require.Contains(t, body, "completed")
+	require.Contains(t, body, "blocked")
 
 	letters := w.Letters()
-	Equal(t, "the letters", len(letters), 3)
+	require.Len(t, letters, 3, "the letters")
 	for _, letter := range letters {
 		w.Retry(letter)
 	}
@@ -74,6 +79,6 @@ func TestAFileOfFormat1OpensWithAllItsWork(t *testing.T) {
 	})
 	other.Totals(map[string]int64{"sent": 1})
 	status := w.Status()
-	Equal(t, "work is left", cmp.Or(status.Pending, status.Letters, status.Failing), 0)
-	Equal(t, "ignored events", status.Ignored, 1)
+	require.Zero(t, cmp.Or(status.Pending, status.Letters, status.Failing), "work is left")
+	require.Equal(t, int64(1), status.Ignored, "ignored events")
 }

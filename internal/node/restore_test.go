@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/sdk"
@@ -19,10 +21,10 @@ func send(id string, n int64) fixture.Step {
 
 func backUp(w *World) (restore func()) {
 	var backup bytes.Buffer
-	w.Check(w.Client.Backup(w.TB.Context(), w.Tenant, &backup))
+	require.NoError(w.TB, w.Client.Backup(w.TB.Context(), w.Tenant, &backup))
 	return func() {
 		_, err := w.Client.Restore(w.TB.Context(), w.Tenant, &backup, true)
-		w.Check(err)
+		require.NoError(w.TB, err)
 		w.Settle()
 	}
 }
@@ -33,7 +35,7 @@ func TestSendsAreNeitherDoubledByARestoreNorTakenForRepeatsAfterADelete(t *testi
 	other.Add("a", 1)
 	payment := Steps(send("a", 10))
 	var backup bytes.Buffer
-	w.Check(w.Client.Holding(t.Context(), func(ctx context.Context) error {
+	require.NoError(t, w.Client.Holding(t.Context(), func(ctx context.Context) error {
 		w.Keyed("k").Run("", "retrying", payment)
 		w.Settle()
 		other.Totals(map[string]int64{"a": 1})
@@ -43,12 +45,12 @@ func TestSendsAreNeitherDoubledByARestoreNorTakenForRepeatsAfterADelete(t *testi
 	other.Totals(map[string]int64{"a": 11})
 
 	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
-	w.Check(err)
+	require.NoError(t, err)
 	w.Advance(time.Minute)
-	Equal(t, "pending", w.Status().Pending, 0)
+	require.Zero(t, w.Status().Pending, "pending")
 	other.Totals(map[string]int64{"a": 11})
 
-	w.Check(w.Client.Delete(t.Context(), "acme"))
+	require.NoError(t, w.Client.Delete(t.Context(), "acme"))
 	w.Restart()
 	w.Keyed("k").Run("", "retrying", payment)
 	w.Settle()
@@ -83,7 +85,7 @@ func TestAllThatFollowsFromRestoredWorkKeepsItsKeys(t *testing.T) {
 	restore()
 	finish(1)
 	visits := w.Provider.Visits("timer")
-	Equal(t, "the provider's second key", visits[1].Key, visits[0].Key)
+	require.Equal(t, visits[0].Key, visits[1].Key, "the provider's second key")
 	w.Run("d", "defer", work)
 	finish(2)
 }
@@ -96,7 +98,7 @@ func TestAKeyIsNewToATenantOfTheSameNameThatLeftNoTrace(t *testing.T) {
 		w.Keyed("k").Run("", "retrying", Steps(send("a", 10)))
 		w.Settle()
 		w.Stop()
-		w.Check(sqlitewriter.Remove(w.File()))
+		require.NoError(t, sqlitewriter.Remove(w.File()))
 		w.Start()
 	}
 	other.Totals(map[string]int64{"a": 21})
@@ -131,7 +133,7 @@ func TestASendThatComesOutDifferentlyAfterARestoreBecomesALetter(t *testing.T) {
 	w.Advance(time.Minute)
 	other.Totals(map[string]int64{"paid": 10})
 	w.Totals(map[string]int64{"refunded": 0})
-	Contains(t, w.Letter().Error, "another payload before a restore")
+	require.Contains(t, w.Letter().Error, "another payload before a restore")
 	w.Retry(w.Letter())
 	other.Totals(map[string]int64{"paid": 510})
 }

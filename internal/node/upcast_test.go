@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -23,10 +25,10 @@ func TestOldEventsAndProcessStatesAreUpcastWhenRead(t *testing.T) {
 	w.Settle()
 
 	events := w.Events()
-	Equal(t, "the stored forms", fmt.Sprint(events[0].SchemaVersion, string(events[0].Payload), events[4].SchemaVersion), `1{"n":2}2`)
-	Equal(t, "the fold", w.Cell("a").Total, 205)
-	Contains(t, w.HTTP("GET", "queries/sum", "").Body, `{"cents":205}`)
-	Contains(t, w.HTTP("GET", "processes", "").Body, `"state":{"steps":2}`)
+	require.Equal(t, `1{"n":2}2`, fmt.Sprint(events[0].SchemaVersion, string(events[0].Payload), events[4].SchemaVersion), "the stored forms")
+	require.Equal(t, int64(205), w.Cell("a").Total, "the fold")
+	require.Contains(t, w.HTTP("GET", "queries/sum", "").Body, `{"cents":205}`)
+	require.Contains(t, w.HTTP("GET", "processes", "").Body, `"state":{"steps":2}`)
 
 	_, err := deploy(w, client.DeployOptions{}, Fixture(t))
 	Fails(t, err, app.Conflict, "event cell.Added version 2", "process flow version 2")
@@ -35,7 +37,7 @@ func TestOldEventsAndProcessStatesAreUpcastWhenRead(t *testing.T) {
 	Fails(t, err, app.HandlerFailed, "Added", "schema version 2")
 	w.Run("d", "poke", `{"flow":"f"}`)
 	w.Settle()
-	Contains(t, w.Retries()[0].Error, "schema version 2")
+	require.Contains(t, w.Retries()[0].Error, "schema version 2")
 }
 
 func TestAWaitingReactionGetsItsEventUpcast(t *testing.T) {
@@ -52,5 +54,5 @@ func TestAWaitingReactionGetsItsEventUpcast(t *testing.T) {
 	w.Settle()
 	w.Deploy(rig.WASM(t, "testdata/successor"))
 	w.Settle()
-	Equal(t, "what it saw", w.Provider.Order(), []string{"300"})
+	require.Equal(t, []string{"300"}, w.Provider.Order(), "what it saw")
 }

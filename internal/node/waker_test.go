@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
@@ -18,9 +20,8 @@ func onFaultyDisk(t *testing.T, options ...rig.Option) (w *World, storage *disk.
 	t.Helper()
 	w = New(t, append(options, func(config *node.Config) {
 		var err error
-		if storage, err = disk.Mount(config.Dir, 0); err != nil {
-			t.Fatal(err)
-		}
+		storage, err = disk.Mount(config.Dir, 0)
+		require.NoError(t, err)
 		t.Cleanup(storage.Unmount)
 	})...)
 	return w, storage
@@ -32,7 +33,7 @@ func TestATenantIsWokenOnceStorageIsBack(t *testing.T) {
 	for calls := range 24 {
 		id := fmt.Sprint("after-", calls)
 		_, err := w.Client.Schedule(t.Context(), w.Request(id, "add", N(1)), client.When{Delay: time.Minute})
-		w.Check(err)
+		require.NoError(t, err)
 		w.Restart()
 		w.Settle()
 
@@ -50,7 +51,7 @@ func TestATenantIsWokenOnceStorageIsBack(t *testing.T) {
 		w.Clock.Advance(time.Second)
 		w.Totals(map[string]int64{id: 1})
 		events := w.Events()
-		Equal(t, id+": the timer ran unasked", events[len(events)-1].Time.UnixMicro() < w.Clock.Now(), true)
+		require.Less(t, events[len(events)-1].Time.UnixMicro(), w.Clock.Now(), id+": the timer ran unasked")
 	}
 }
 
@@ -58,18 +59,18 @@ func TestATenantThatFailedToFallAsleepIsWokenAfterACrash(t *testing.T) {
 	w, storage := onFaultyDisk(t, Limits(func(l *app.Limits) { l.IdleTime = 200 * time.Millisecond }))
 	w.Script("first")
 	w.Settle()
-	w.Check(w.Node.Wake(w.Tenant))
+	require.NoError(t, w.Node.Wake(w.Tenant))
 	// The commit that takes the tenant off the index fails, but is in the log.
 	storage.Arm(disk.Fault{Trouble: disk.Errors, On: disk.Syncs, Lasts: 1})
-	Eventually(t, "the sync has failed", func() bool { return storage.Counts().Errors == 1 })
+	require.Eventually(t, func() bool { return storage.Counts().Errors == 1 }, Patience, Tick, "the sync has failed")
 
 	_, err := w.Client.Schedule(t.Context(), w.Request("later", "add", N(1)), client.When{Delay: time.Minute})
-	w.Check(err)
+	require.NoError(t, err)
 	storage.Halt()
 	w.Stop()
-	w.Check(storage.Resume())
+	require.NoError(t, storage.Resume())
 	w.Start()
 
 	w.Advance(time.Hour)
-	Equal(t, "the awake tenants", w.Node.Shards.Awake(), []string{w.Tenant})
+	require.Equal(t, []string{w.Tenant}, w.Node.Shards.Awake(), "the awake tenants")
 }

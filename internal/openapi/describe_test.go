@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/stretchr/testify/require"
 
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/rig"
@@ -16,13 +17,14 @@ func TestTheDocumentIsValidAndDescribesRealRequestsAndReplies(t *testing.T) {
 	w.Deploy(rig.WASM(t, Path("examples/bank")), rig.WASM(t, Path("examples/ledger")))
 	text := w.As("reader").HTTP("GET", "/openapi.json", "").Body
 	document, err := openapi3.NewLoader().LoadFromData([]byte(text))
-	w.Check(err)
-	w.Check(document.Validate(t.Context()))
-	Equal(t, "it shows an internal handler", strings.Contains(text, `/refund"`) || strings.Contains(text, "inside"), false)
+	require.NoError(t, err)
+	require.NoError(t, document.Validate(t.Context()))
+	require.NotContains(t, text, `/refund"`, "it shows an internal handler")
+	require.NotContains(t, text, "inside", "it shows an internal handler")
 
 	conforms := func(content openapi3.Content, text string) error {
 		var value any
-		w.Check(json.Unmarshal([]byte(text), &value))
+		require.NoError(t, json.Unmarshal([]byte(text), &value))
 		return content.Get("application/json").Schema.Value.VisitJSON(value)
 	}
 	operation := func(method, path string) *openapi3.Operation {
@@ -37,12 +39,12 @@ func TestTheDocumentIsValidAndDescribesRealRequestsAndReplies(t *testing.T) {
 		{"GET", "aggregates/wallet/{id}"},
 	} {
 		if c[2] != "" {
-			w.Check(conforms(operation(c[0], c[1]).RequestBody.Value.Content, c[2]))
+			require.NoError(t, conforms(operation(c[0], c[1]).RequestBody.Value.Content, c[2]))
 		}
 		reply := w.HTTP(c[0], strings.Replace(c[1], "{id}", "a", 1), c[2])
-		w.Check(conforms(operation(c[0], c[1]).Responses.Status(200).Value.Content, reply.Body))
+		require.NoError(t, conforms(operation(c[0], c[1]).Responses.Status(200).Value.Content, reply.Body))
 	}
 	for _, bad := range []string{`{}`, `{"amount":"5"}`, `{"amount":5,"more":1}`} {
-		Equal(t, bad+" is refused", conforms(operation("POST", "aggregates/wallet/{id}/deposit").RequestBody.Value.Content, bad) != nil, true)
+		require.Error(t, conforms(operation("POST", "aggregates/wallet/{id}/deposit").RequestBody.Value.Content, bad), bad+" is refused")
 	}
 }

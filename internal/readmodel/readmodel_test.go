@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
 	"github.com/actord/actord/app"
@@ -35,23 +37,23 @@ func try(w *World, name, args string) (string, error) {
 func ask(w *World, name, args string) string {
 	w.TB.Helper()
 	result, err := try(w, name, args)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return result
 }
 
 func status(w *World) client.ReadModel {
 	w.TB.Helper()
 	models, err := w.Client.ReadModels(w.TB.Context(), w.Tenant)
-	w.Check(err)
+	require.NoError(w.TB, err)
 	return models[0]
 }
 
 func tables(w *World) (names string) {
 	w.TB.Helper()
 	db, err := sql.Open("sqlite", w.File())
-	w.Check(err)
+	require.NoError(w.TB, err)
 	defer db.Close()
-	w.Check(db.QueryRowContext(w.TB.Context(), `SELECT coalesce(group_concat(name), '') FROM sqlite_schema WHERE type = 'table' AND name GLOB 'rm*'`).Scan(&names))
+	require.NoError(w.TB, db.QueryRowContext(w.TB.Context(), `SELECT coalesce(group_concat(name), '') FROM sqlite_schema WHERE type = 'table' AND name GLOB 'rm*'`).Scan(&names))
 	return names
 }
 
@@ -73,9 +75,9 @@ func TestAQuerySeesEveryEventCommittedBeforeIt(t *testing.T) {
 			for i := range 30 {
 				reply := w.Add(id, 1)
 				answer, err := w.Client.Query(t.Context(), w.Tenant, "one", fmt.Appendf(nil, `{"id":%q}`, id), false)
-				w.Check(err)
-				Equal(t, "the answer", string(answer.Result), fmt.Sprintf(`{"id":%q,"total":%d}`, id, i+1))
-				Equal(t, "it says what it saw", answer.Position >= reply.Position, true)
+				assert.NoError(t, err)
+				assert.Equal(t, fmt.Sprintf(`{"id":%q,"total":%d}`, id, i+1), string(answer.Result), "the answer")
+				assert.GreaterOrEqual(t, answer.Position, reply.Position, "it says what it saw")
 			}
 		})
 	}
@@ -90,18 +92,20 @@ func TestAModelThatIsBehindFailsAQueryUnlessItIsEventual(t *testing.T) {
 	w.Add("a", 1)
 	hang.Await(t, 1)
 	hang.Pass()
-	Eventually(t, "it is built", func() bool { return status(w).Position == 1 })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, int64(1), status(w).Position)
+	}, Patience, Tick, "it is built")
 	w.Add("a", 1)
 	_, err := try(w, "count", "")
 	Fails(t, err, app.Timeout, "at position 1 of 2")
-	Equal(t, "an eventual answer", w.HTTP("GET", "queries/count?consistency=eventual", "").Body, `{"result":{"total":1},"position":1}`+"\n")
+	require.Equal(t, `{"result":{"total":1},"position":1}`+"\n", w.HTTP("GET", "queries/count?consistency=eventual", "").Body, "an eventual answer")
 }
 
 func TestAQueryInAHandlerSeesNoStagedEvents(t *testing.T) {
 	w := newWorld(t)
 	w.Add("a", 1)
-	Equal(t, "the result", string(w.Run("", "stage_and_ask", `{"id":"a"}`).Result), `{"id":"a","total":1}`)
-	Equal(t, "afterwards", ask(w, "one", `{"id":"a"}`), `{"id":"a","total":6}`)
+	require.Equal(t, `{"id":"a","total":1}`, string(w.Run("", "stage_and_ask", `{"id":"a"}`).Result), "the result")
+	require.Equal(t, `{"id":"a","total":6}`, ask(w, "one", `{"id":"a"}`), "afterwards")
 }
 
 func TestArgumentsStayDataFromURLToSQLAndBack(t *testing.T) {
@@ -109,14 +113,13 @@ func TestArgumentsStayDataFromURLToSQLAndBack(t *testing.T) {
 	w := newWorld(t)
 	w.Add(id, 1<<62+1)
 	w.Add("7", 2)
-	Contains(t, w.HTTP("GET", "queries/some?ids=7&ids=x'+OR+1%3D1%3B+--%22😀", "").Body, `[{"id":"7","total":2},{"id":"x' OR 1=1; --\"😀","total":4611686018427387905}]`)
-	Contains(t, w.HTTP("GET", "queries/echo?ids=a&flag=true&ratio=0.5&at=2030-01-01T02:00:00%2B02:00", "").Body,
-		`{"ids":["a"],"flag":true,"at":"2030-01-01T00:00:00Z","ratio":0.5}`)
+	require.Contains(t, w.HTTP("GET", "queries/some?ids=7&ids=x'+OR+1%3D1%3B+--%22😀", "").Body, `[{"id":"7","total":2},{"id":"x' OR 1=1; --\"😀","total":4611686018427387905}]`)
+	require.Contains(t, w.HTTP("GET", "queries/echo?ids=a&flag=true&ratio=0.5&at=2030-01-01T02:00:00%2B02:00", "").Body, `{"ids":["a"],"flag":true,"at":"2030-01-01T00:00:00Z","ratio":0.5}`)
 	for query, want := range map[string]string{
 		"one": `\"id\" is missing`, "one?id=a&x=1": "x: unknown field", "one?id=a&id=b": "more than once", "echo?ids=a&flag=yes": "flag: expected boolean",
 		"echo?ids=a&flag=true,%22x%22:1": "flag: expected boolean", "one?id=a&consistency=maybe": "consistency", "hidden?id=a": "not_found",
 	} {
-		Contains(t, w.HTTP("GET", "queries/"+query, "").Body, want)
+		require.Contains(t, w.HTTP("GET", "queries/"+query, "").Body, want)
 	}
 	_, err := try(w.In("nobody"), "count", "")
 	Fails(t, err, app.NotFound, "no tenant")
@@ -171,7 +174,7 @@ func TestSQLThatIsBadOrLeavesItsModelFailsTheDeploy(t *testing.T) {
 		Fails(t, deploy(w, module), app.Invalid, reason)
 	}
 	w.Add("a", 1)
-	Equal(t, "the old model", ask(w, "count", ""), `{"total":1}`)
+	require.Equal(t, `{"total":1}`, ask(w, "count", ""), "the old model")
 }
 
 func TestARunawayOrHugeQueryIsStoppedAndBlocksNoCommand(t *testing.T) {
@@ -185,7 +188,7 @@ func TestARunawayOrHugeQueryIsStoppedAndBlocksNoCommand(t *testing.T) {
 	}()
 	time.Sleep(100 * time.Millisecond)
 	w.Add("a", 1)
-	Equal(t, "meanwhile", fmt.Sprint(ask(w, "count", ""), len(failure)), `{"total":2}0`)
+	require.Equal(t, `{"total":2}0`, fmt.Sprint(ask(w, "count", ""), len(failure)), "meanwhile")
 	Fails(t, <-failure, app.Timeout, "time limit")
 	_, err := try(w, "large", `{"rows":1000000000,"bytes":1000}`)
 	Fails(t, err, app.TooLarge, "1048576")
@@ -206,19 +209,23 @@ func TestAFailingProjectionStopsAtItsEventAndOnlyItsModel(t *testing.T) {
 			w.AddMany("a", 300)
 			fail(w)
 			w.AddMany("a", 10)
-			Eventually(t, "it is stuck", func() bool { return status(w).Stuck })
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
+				assert.True(c, status(w).Stuck)
+			}, Patience, Tick, "it is stuck")
 			_, err := try(w, "count", "")
 			Fails(t, err, app.HandlerFailed, reason, "stopped at position 306")
-			Contains(t, w.HTTP("GET", "queries/count?consistency=eventual", "").Body, `{"total":305},"position":305`)
+			require.Contains(t, w.HTTP("GET", "queries/count?consistency=eventual", "").Body, `{"total":305},"position":305`)
 			w.Totals(map[string]int64{"a": 315})
 
 			tries := func() int { return strings.Count(w.Log(), "is stuck") }
-			Equal(t, "tries before its pause ends", tries(), 1)
+			require.Equal(t, 1, tries(), "tries before its pause ends")
 			w.Clock.Advance(time.Second)
-			Eventually(t, "it is tried again", func() bool { return tries() == 2 })
-			Contains(t, w.Log(), "retry_in=2s")
-			w.Check(deploy(w, variant(table, insert, `SELECT count(*) FILTER (WHERE n = 1) AS total FROM t`)))
-			Equal(t, "after a mended deploy", ask(w, "count", ""), `{"total":315}`)
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
+				assert.Equal(c, 2, tries())
+			}, Patience, Tick, "it is tried again")
+			require.Contains(t, w.Log(), "retry_in=2s")
+			require.NoError(t, deploy(w, variant(table, insert, `SELECT count(*) FILTER (WHERE n = 1) AS total FROM t`)))
+			require.Equal(t, `{"total":315}`, ask(w, "count", ""), "after a mended deploy")
 		})
 	}
 }
@@ -229,8 +236,10 @@ func TestRowsAndCheckpointStayTogetherThroughRestarts(t *testing.T) {
 		w.AddMany("a", 3000)
 		w.Restart()
 	}
-	Eventually(t, "it has caught up", func() bool { return status(w).Position == 18000 })
-	Equal(t, "the count", ask(w, "count", ""), `{"total":18000}`)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, int64(18000), status(w).Position)
+	}, Patience, Tick, "it has caught up")
+	require.Equal(t, `{"total":18000}`, ask(w, "count", ""), "the count")
 }
 
 func TestAChangedModelBuildsBesideTheOldAndSwapsInWhole(t *testing.T) {
@@ -245,17 +254,19 @@ func TestAChangedModelBuildsBesideTheOldAndSwapsInWhole(t *testing.T) {
 		hang.Await(t, 1)
 		hang.Pass()
 	}
-	Eventually(t, "a part is built", func() bool { return status(w).Built > 0 })
-	Equal(t, "during the build", ask(w, "count", ""), `{"total":3000}`)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Positive(c, status(w).Built)
+	}, Patience, Tick, "a part is built")
+	require.Equal(t, `{"total":3000}`, ask(w, "count", ""), "during the build")
 	w.Add("a", 1)
 
 	hang.Release()
 	w.Restart()
-	Eventually(t, "it is built", func() bool { return !status(w).Building })
-	Equal(t, "after it", fmt.Sprint(ask(w, "count", ""), tables(w)), `{"total":-3001}rm2_t`)
-	if projected.Load() >= 6000 {
-		t.Fatalf("the build began again: %d events", projected.Load())
-	}
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.False(c, status(w).Building)
+	}, Patience, Tick, "it is built")
+	require.Equal(t, `{"total":-3001}rm2_t`, fmt.Sprint(ask(w, "count", ""), tables(w)), "after it")
+	require.Less(t, projected.Load(), int64(6000), "the build began again")
 }
 
 func TestOnlyAVersionSparesAModelItsRebuild(t *testing.T) {
@@ -267,12 +278,18 @@ func TestOnlyAVersionSparesAModelItsRebuild(t *testing.T) {
 		model := sdk.NewReadModel(module, "totals", table).Version(version)
 		sdk.Project(model, sdk.Foreign("cell"), func(*sdk.Projection, sdk.Event[Added]) {})
 		w.Deploy(module)
-		Eventually(t, "it is built", func() bool { return !status(w).Building })
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			assert.False(c, status(w).Building)
+		}, Patience, Tick, "it is built")
 		built = append(built, tables(w))
 	}
-	w.Check(w.Client.Rebuild(t.Context(), w.Tenant, "totals"))
-	Eventually(t, "it is rebuilt", func() bool { return !status(w).Building })
-	Equal(t, "the tables", append(built, tables(w)), []string{"rm1_t", "rm2_t", "rm3_t", "rm3_t", "rm4_t", "rm5_t"})
+	require.NoError(t, w.Client.Rebuild(t.Context(), w.Tenant, "totals"))
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.False(c, status(w).Building)
+	}, Patience, Tick, "it is rebuilt")
+	require.Equal(t, []string{"rm1_t", "rm2_t", "rm3_t", "rm3_t", "rm4_t", "rm5_t"}, append(built, tables(w)), "the tables")
 	w.Deploy(sdk.NewModule("tally"))
-	Eventually(t, "a removed model's tables are gone", func() bool { return tables(w) == "" })
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Empty(c, tables(w))
+	}, Patience, Tick, "a removed model's tables are gone")
 }

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/gofrs/flock"
+	"github.com/stretchr/testify/require"
 )
 
 // Commit is the release.
@@ -72,7 +73,7 @@ func Module(tb testing.TB, dir string) []byte {
 		_, err := run(tb, source, binary, "build", filepath.Join(source, dir), "-o", path)
 		return err
 	}))
-	check(tb, err)
+	require.NoError(tb, err)
 	return file
 }
 
@@ -80,7 +81,7 @@ func Module(tb testing.TB, dir string) []byte {
 func adopt(tb testing.TB, dir string) (relative string) {
 	tb.Helper()
 	files, hash := os.DirFS(dir), sha256.New()
-	check(tb, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(tb, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -97,26 +98,26 @@ func adopt(tb testing.TB, dir string) (relative string) {
 func cached(tb testing.TB, name string, create func(path string) error) string {
 	tb.Helper()
 	cache, err := os.UserCacheDir()
-	check(tb, err)
+	require.NoError(tb, err)
 	root := filepath.Join(cache, "actord-released", Commit[:12])
 	path := filepath.Join(root, name)
-	check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(tb, os.MkdirAll(filepath.Dir(path), 0o700))
 
 	// Packages are tested in several processes at once, and one build serves them all.
 	lock := flock.New(path + ".lock")
-	check(tb, lock.Lock())
+	require.NoError(tb, lock.Lock())
 	defer lock.Close()
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		check(tb, err)
+		require.NoError(tb, err)
 		return path
 	}
 	// A run that is cut short must leave nothing that looks whole.
 	scratch := path + ".partial"
-	check(tb, errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)))
+	require.NoError(tb, errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)))
 	defer os.RemoveAll(scratch)
 	made := filepath.Join(scratch, "made")
-	check(tb, create(made))
-	check(tb, os.Rename(made, path))
+	require.NoError(tb, create(made))
+	require.NoError(tb, os.Rename(made, path))
 	return path
 }
 
@@ -132,11 +133,4 @@ func run(tb testing.TB, dir, program string, args ...string) (string, error) {
 		return "", fmt.Errorf("%s %s: %w\n%s", program, args[0], err, bytes.TrimSpace(complaint.Bytes()))
 	}
 	return string(bytes.TrimSpace(output)), nil
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }

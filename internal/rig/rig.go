@@ -82,7 +82,8 @@ func (r *Rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.gateway.Load().ServeHTTP(w, request)
 }
 
-// Check ends the test if there is an error.
+// Check ends the test if there is an error. It is for apptest, which must not
+// link an assertion library into its users' tests. Our own tests use testify.
 func (r *Rig) Check(err error) {
 	r.TB.Helper()
 	if err != nil {

@@ -24,6 +24,9 @@ import (
 // the app's `go test ./...` passes it by.
 const copyDir = "third_party/actord"
 
+// assertions is the library that a new app's test imports.
+const assertions = "github.com/stretchr/testify"
+
 //go:embed template/*.txt
 var template embed.FS
 
@@ -90,7 +93,7 @@ func goMod(name string, own []byte) ([]byte, error) {
 	err = errors.Join(file.AddModuleStmt("example.com/"+name), file.AddGoStmt(product.Go.Version), file.AddReplace(path, "", "./"+copyDir, ""))
 	file.AddNewRequire(path, "v0.0.0", false)
 	for _, required := range product.Require {
-		file.AddNewRequire(required.Mod.Path, required.Mod.Version, true)
+		file.AddNewRequire(required.Mod.Path, required.Mod.Version, required.Mod.Path != assertions)
 	}
 	file.Cleanup()
 	return modfile.Format(file.Syntax), err

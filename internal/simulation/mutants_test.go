@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/internal/enginetest"
 )
 
@@ -40,9 +42,7 @@ func TestAMissingSafeguardIsCaught(t *testing.T) {
 			output, _ := command.CombinedOutput()
 			verdict := regexp.MustCompile(`broken: (step \d+, \S+ )?(` + strings.Join(m.verdicts, "|") + `): .*`)
 			caught := verdict.FindAll(output, -1)
-			if len(caught) == 0 {
-				t.Fatalf("no seed reported one of %q:\n%.5000s", m.verdicts, output)
-			}
+			require.NotEmpty(t, caught, "no seed reported one of %q:\n%.5000s", m.verdicts, output)
 			t.Logf("caught by %d of %d seeds, such as: %s", len(caught), defaultSeeds, caught[0])
 		})
 	}
@@ -53,23 +53,17 @@ func (m mutant) overlay(t *testing.T) string {
 	t.Helper()
 	original := enginetest.Path(m.file)
 	text, err := os.ReadFile(original)
-	if err != nil {
-		t.Fatal(err)
-	}
-	enginetest.Contains(t, string(text), m.old)
+	require.NoError(t, err)
+	require.Contains(t, string(text), m.old)
 	changed := write(t, "mutant.go", []byte(strings.Replace(string(text), m.old, m.replacement, 1)))
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {original: changed}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return write(t, "overlay.json", overlay)
 }
 
 func write(t *testing.T, name string, content []byte) (path string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, content, 0o600))
 	return path
 }

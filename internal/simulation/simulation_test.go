@@ -5,10 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/rig"
@@ -60,9 +61,7 @@ func TestGuaranteesHoldThroughFaults(t *testing.T) {
 				Seed: seed, Crashes: crashesPerSeed, Modules: modules, Dir: t.TempDir(), CacheDir: rig.CacheDir(t),
 				Log: slog.New(slog.NewTextHandler(&log, nil)),
 			})
-			if err != nil {
-				t.Errorf("broken: %v\nrepeat it with -seed %d -crashes %d -count 20; the node's log:\n%s", err, seed, crashesPerSeed, log.String())
-			}
+			assert.NoError(t, err, "repeat it with -seed %d -crashes %d -count 20; the node's log:\n%s", seed, crashesPerSeed, log.String())
 			mu.Lock()
 			defer mu.Unlock()
 			total.Add(report)
@@ -71,10 +70,7 @@ func TestGuaranteesHoldThroughFaults(t *testing.T) {
 }
 
 func TestASeedAlwaysMakesTheSamePlan(t *testing.T) {
-	if !reflect.DeepEqual(newPlan(1, crashesPerSeed), newPlan(1, crashesPerSeed)) {
-		t.Error("one seed made two plans")
-	}
-	if reflect.DeepEqual(newPlan(1, crashesPerSeed), newPlan(2, crashesPerSeed)) {
-		t.Error("two seeds made one plan")
-	}
+	first := newPlan(1, crashesPerSeed)
+	assert.Equal(t, first, newPlan(1, crashesPerSeed), "one seed made two plans")
+	assert.NotEqual(t, first, newPlan(2, crashesPerSeed), "two seeds made one plan")
 }

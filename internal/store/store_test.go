@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/actord/actord/app"
 )
 
@@ -30,16 +33,13 @@ func newSubject(t *testing.T) *subject {
 
 func (s *subject) open() {
 	var err error
-	if s.Store, err = Open(s.path); err != nil {
-		s.t.Fatal(err)
-	}
+	s.Store, err = Open(s.path)
+	require.NoError(s.t, err)
 }
 
 func (s *subject) commit(now int64) (untidy bool) {
 	untidy = s.Tidy(now)
-	if err := s.Commit(); err != nil {
-		s.t.Fatal(err)
-	}
+	require.NoError(s.t, s.Commit())
 	return untidy
 }
 
@@ -90,20 +90,19 @@ func TestEveryRecordIsFoundForItsWholeWindowThroughMergesAndCrashes(t *testing.T
 			for range 50 {
 				n := random.IntN(len(expiries) + 20)
 				record := s.Once.Find(idOf(n), now)
-				if want := n < len(expiries) && expiries[n] >= now; want != (record != nil) || want && string(record.Reply) != fmt.Sprint(n) {
-					t.Fatalf("seed %d: record %d: want found = %v, got %+v", seed, n, want, record)
+				if n < len(expiries) && expiries[n] >= now {
+					require.NotNil(t, record, "seed %d: record %d", seed, n)
+					require.Equal(t, fmt.Sprint(n), string(record.Reply), "seed %d", seed)
+				} else {
+					require.Nil(t, record, "seed %d: record %d", seed, n)
 				}
 			}
 		}
-		if runs := len(s.Once.runs); runs > 30 {
-			t.Errorf("seed %d: %d runs", seed, runs)
-		}
+		assert.LessOrEqual(t, len(s.Once.runs), 30, "seed %d", seed)
 		for s.commit(now + 100*60*minute) {
 			continue
 		}
-		if left := s.rows("once") + s.rows("key_pages") + s.rows("key_runs"); left > 0 {
-			t.Errorf("seed %d: %d rows outlived all windows", seed, left)
-		}
+		assert.Zero(t, s.rows("once")+s.rows("key_pages")+s.rows("key_runs"), "seed %d", seed)
 	}
 }
 
@@ -120,17 +119,13 @@ func TestExpiryAndMergingGoInShortSlices(t *testing.T) {
 	}
 	turns := 0
 	for ; s.commit(0); turns++ {
-		if s.Once.Find(idOf(turns*997), 0) == nil {
-			t.Fatalf("a record was lost in slice %d of the merge", turns)
-		}
+		require.NotNil(t, s.Once.Find(idOf(turns*997), 0), "a record was lost in slice %d of the merge", turns)
 	}
-	if len(s.Once.runs) != 1 || len(s.Once.tail) != 0 || turns < records/sliceEntries {
-		t.Fatalf("%d runs and a tail of %d after %d turns", len(s.Once.runs), len(s.Once.tail), turns)
-	}
+	require.Len(t, s.Once.runs, 1)
+	require.Empty(t, s.Once.tail)
+	require.GreaterOrEqual(t, turns, records/sliceEntries)
 	s.commit(10 * minute)
-	if left := s.rows("once"); left != records-sweepRows {
-		t.Fatalf("one slice left %d of %d records", left, records)
-	}
+	require.Equal(t, int64(records-sweepRows), s.rows("once"))
 }
 
 func TestReceiptsAreKeptForGood(t *testing.T) {
@@ -138,9 +133,8 @@ func TestReceiptsAreKeptForGood(t *testing.T) {
 	s.Apply(&Batch{Receipts: []Record{{ID: idOf(0), Expires: Never}}})
 	s.commit(Never - 1)
 	s.reopen(true)
-	if s.Receipts.Find(idOf(0), Never-1) == nil || s.Once.Find(idOf(0), 0) != nil {
-		t.Fatal("the receipt is gone, or in the wrong ledger")
-	}
+	require.NotNil(t, s.Receipts.Find(idOf(0), Never-1), "the receipt is gone")
+	require.Nil(t, s.Once.Find(idOf(0), 0), "the receipt is in the wrong ledger")
 }
 
 func TestStreamsAgreeWithTheLogThroughIndexingEvictionAndCrashes(t *testing.T) {
@@ -169,21 +163,19 @@ func TestStreamsAgreeWithTheLogThroughIndexingEvictionAndCrashes(t *testing.T) {
 			}
 			snapshot := stream.Snapshot
 			valid := snapshot.Position == 0 || slices.Contains(chain, snapshot.Position) && slices.Equal(snapshot.State, stateAt(snapshot.Position))
-			if !slices.Equal(chain, positions[key]) || stream.Version != int64(len(chain)) || !valid {
-				t.Fatalf("turn %d: %v is at version %d with the events %v, want %v; valid snapshot: %v", turn, key, stream.Version, chain, positions[key], valid)
-			}
+			require.Equal(t, positions[key], chain, "turn %d: %v", turn, key)
+			require.Equal(t, int64(len(chain)), stream.Version, "turn %d: %v", turn, key)
+			require.True(t, valid, "turn %d: the snapshot of %v", turn, key)
 		}
-		if tail := s.Position() - s.streams.indexed; tail > 2*tailRows || s.streams.weight > 2*cacheBytes {
-			t.Fatalf("turn %d: a tail of %d events, and %d bytes cached", turn, tail, s.streams.weight)
-		}
+		require.LessOrEqual(t, s.Position()-s.streams.indexed, int64(2*tailRows), "turn %d", turn)
+		require.LessOrEqual(t, s.streams.weight, 2*cacheBytes, "turn %d", turn)
 	}
 }
 
 func TestAnEventThatLeavesAGapIsRefused(t *testing.T) {
 	for _, event := range []app.Event{{Position: 2, Version: 1}, {Position: 1, Version: 2}, {Position: 1, Version: 1, Time: -1}} {
 		s := newSubject(t)
-		if s.Apply(&Batch{Events: []app.Event{event}}); s.Commit() == nil {
-			t.Errorf("%+v was stored", event)
-		}
+		s.Apply(&Batch{Events: []app.Event{event}})
+		require.Error(t, s.Commit(), "%+v was stored", event)
 	}
 }

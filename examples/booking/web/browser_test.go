@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/browsertest"
@@ -56,9 +58,9 @@ func TestTwoUsersShareALiveMap(t *testing.T) {
 	winner.Await(`A1.dataset.status == "held" && A1.dataset.mine == "false"`)
 	for i, tab := range users {
 		other := users[1-i].Text(`JSON.parse(sessionStorage.session).subject`)
-		if frames := tab.Frames(); !strings.Contains(frames, `"C4"`) || strings.Contains(frames, other) {
-			t.Errorf("a user got these frames: %s", frames)
-		}
+		frames := tab.Frames()
+		assert.Contains(t, frames, `"C4"`)
+		assert.NotContains(t, frames, other)
 	}
 
 	// What is asked while the server is away is sent when it is back.
