@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -111,7 +110,7 @@ func waiting(s *system) (metrics, error) {
 	if err == nil {
 		_, err = s.restart(syscall.SIGTERM)
 	}
-	if err = cmp.Or(err, s.deploy("examples/storefront")); err != nil {
+	if err = then(err, func() error { return s.deploy("examples/storefront") }); err != nil {
 		return nil, err
 	}
 

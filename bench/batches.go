@@ -82,5 +82,5 @@ func batches(s *system) (metrics, error) {
 	b := s.books(1, 1000)
 	streamed, errStream := b.stream(lines, b.anyWallet)
 	imported, errImport := b.importFile(lines)
-	return metrics{rate("batch", streamed), rate("import", imported)}, cmp.Or(errStream, errImport, b.audit())
+	return metrics{rate("batch", streamed), rate("import", imported)}, then(cmp.Or(errStream, errImport), b.audit)
 }

@@ -102,5 +102,5 @@ func cold(s *system) (metrics, error) {
 	woken, err := visit(0, tenants)
 	return metrics{
 		millis("new, p50", created.Percentile(50)), millis("sleeping, p50", woken.Percentile(50)), kilobytes("memory per open tenant", each),
-	}, cmp.Or(errWarm, err, b.audit())
+	}, then(cmp.Or(errWarm, err), b.audit)
 }

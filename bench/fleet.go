@@ -108,7 +108,7 @@ func replicated(s *system) (metrics, error) {
 	}
 	direct, errDirect := s.measure(b.depositsAt(owner))
 	forwarded, errForwarded := s.measure(b.depositsAt(other))
-	return append(metrics{}.withLatency(direct), rate("through another node", forwarded.Rate())), cmp.Or(errDirect, errForwarded, b.audit())
+	return append(metrics{}.withLatency(direct), rate("through another node", forwarded.Rate())), then(cmp.Or(errDirect, errForwarded), b.audit)
 }
 
 // failover gives the longest wait of a request while its tenant's owner ends. None may fail.
@@ -138,7 +138,7 @@ func failover(s *system) (measured metrics, err error) {
 		if ending.Stop(); err == nil {
 			_, err = owner.restart(end.signal)
 		}
-		if err = cmp.Or(err, s.awaitNodes(), b.audit()); err != nil {
+		if err = then(err, s.awaitNodes, b.audit); err != nil {
 			return nil, err
 		}
 		measured = append(measured, millis(end.name, result.Percentile(100)))
@@ -170,6 +170,6 @@ func publishing(s *system) (metrics, error) {
 	}
 	with, err := s.measure(s.plan(b.randomDeposit))
 	ended := time.Now()
-	err = cmp.Or(err, waitFor(s.lab.ctx, time.Minute, caughtUp))
+	err = then(err, func() error { return waitFor(s.lab.ctx, time.Minute, caughtUp) })
 	return metrics{rate("without", without.Rate()), rate("with", with.Rate()), millis("the last event's delay", time.Since(ended))}, err
 }

@@ -38,7 +38,7 @@ func manyKeys(s *system) (metrics, error) {
 	return metrics{
 		rate("fresh", fresh.Rate()), rate("aged", aged.Rate()), ratio("aged/fresh", aged.Rate()/fresh.Rate()),
 		memoryUse(memory), millis("kill -9 to first reply", start+first),
-	}, cmp.Or(err, errStart, errFirst, b.audit())
+	}, then(cmp.Or(err, errStart, errFirst), b.audit)
 }
 
 func manyWallets(s *system) (metrics, error) {
@@ -48,7 +48,7 @@ func manyWallets(s *system) (metrics, error) {
 	many, errMany := s.measure(s.plan(b.randomDeposit))
 	return metrics{
 		rate("a thousand", few.Rate()), rate("a million", many.Rate()), ratio("million/thousand", many.Rate()/few.Rate()), memoryUse(s.memory()),
-	}, cmp.Or(errFew, errFund, errMany, b.audit())
+	}, then(cmp.Or(errFew, errFund, errMany), b.audit)
 }
 
 // newBuild is the same module as another file, which trusts no snapshot of the old.
@@ -79,7 +79,7 @@ func longStream(s *system) (metrics, error) {
 	return metrics{
 		millis("first command, cold", first[1]), millis("first command after kill -9", first[0]),
 		millis("refolding", other.Elapsed), millis("another stream's p99", other.Percentile(99)),
-	}, cmp.Or(err, b.audit())
+	}, then(err, b.audit)
 }
 
 func crowd(s *system) (metrics, error) {
@@ -91,7 +91,7 @@ func crowd(s *system) (metrics, error) {
 	memory = max(memory, s.memory())
 	start, errStart := s.restart(syscall.SIGTERM)
 	return metrics{rate("new tenants", created), rate("deposits", result.Rate()), memoryUse(memory), millis("start", start)},
-		cmp.Or(err, errRun, errStart, b.audit())
+		then(cmp.Or(err, errRun, errStart), b.audit)
 }
 
 func neighbours(s *system) (metrics, error) {
@@ -123,5 +123,5 @@ func neighbours(s *system) (metrics, error) {
 	if err == nil && ctx.Err() != nil {
 		err = errors.New("the guest did not spin")
 	}
-	return metrics{rate("the flood", flood.Rate()), millis("p50", quiet.Percentile(50)), millis("p99", quiet.Percentile(99))}, cmp.Or(err, b.audit())
+	return metrics{rate("the flood", flood.Rate()), millis("p50", quiet.Percentile(50)), millis("p99", quiet.Percentile(99))}, then(err, b.audit)
 }

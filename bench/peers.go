@@ -76,7 +76,10 @@ func (s *system) startRestate() error {
 	ctx := s.lab.ctx
 	admin, errAdmin := freeAddress(ctx)
 	service, errService := freeAddress(ctx)
-	if err := cmp.Or(errAdmin, errService, os.WriteFile(s.configFile(), fmt.Appendf(nil, restateConfig, s.address, admin), 0o600)); err != nil {
+	if err := cmp.Or(errAdmin, errService); err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.configFile(), fmt.Appendf(nil, restateConfig, s.address, admin), 0o600); err != nil {
 		return err
 	}
 	s.api = restateAPI{s, admin}

@@ -46,7 +46,7 @@ func posts(s *system) (metrics, error) {
 	result, err := s.measure(s.plan(func(_ int64, r *load.Request) {
 		b.post(r, r.Random.IntN(len(b.expected)), r.Random.IntN(8), r.Random.IntN(8))
 	}))
-	return metrics{}.withLatency(result), cmp.Or(err, b.audit())
+	return metrics{}.withLatency(result), then(err, b.audit)
 }
 
 // largeState posts to a board with few tags, and to one with thousands.
@@ -59,5 +59,5 @@ func largeState(s *system) (metrics, error) {
 	large, errLarge := s.measure(s.plan(func(_ int64, r *load.Request) { b.post(r, 1, r.Random.IntN(tags)) }))
 	return metrics{
 		kilobytes("state", float64(len(state))), rate("small", small.Rate()), rate("large", large.Rate()), ratio("cost", small.Rate()/large.Rate()),
-	}, cmp.Or(err, errState, errSmall, errLarge, b.audit())
+	}, then(cmp.Or(err, errState, errSmall, errLarge), b.audit)
 }

@@ -129,3 +129,11 @@ func runTool(ctx context.Context, dir string, env []string, argv ...string) (str
 	}
 	return strings.TrimSpace(string(output)), err
 }
+
+// then runs steps in order until one fails. It runs none if err is a failure already.
+func then(err error, steps ...func() error) error {
+	for i := 0; err == nil && i < len(steps); i++ {
+		err = steps[i]()
+	}
+	return err
+}

@@ -41,7 +41,7 @@ func (s *system) awaitModels() error {
 func ledgerCost(s *system) (metrics, error) {
 	b := s.books(1, 1000)
 	without, err := s.measure(s.plan(b.randomDeposit))
-	if err = cmp.Or(err, s.deploy("examples/ledger"), s.awaitModels()); err != nil {
+	if err = then(err, func() error { return s.deploy("examples/ledger") }, s.awaitModels); err != nil {
 		return nil, err
 	}
 	with, err := s.measure(s.plan(b.randomDeposit))
@@ -82,11 +82,11 @@ func rebuild(s *system) (metrics, error) {
 	const events = 1_000_000
 	b := s.books(1, 1000)
 	imported, err := b.importFile(events)
-	if err = cmp.Or(err, s.deploy("examples/ledger"), s.awaitModels()); err != nil {
+	if err = then(err, func() error { return s.deploy("examples/ledger") }, s.awaitModels); err != nil {
 		return nil, err
 	}
 	commands, err := b.during(0, func() error {
-		return cmp.Or(s.client.Rebuild(s.lab.ctx, tenantName(0), "balances"), s.awaitModels())
+		return then(s.client.Rebuild(s.lab.ctx, tenantName(0), "balances"), s.awaitModels)
 	})
 	_, errTotal := b.checkTotal()
 	return metrics{
@@ -118,7 +118,7 @@ func subscribers(s *system) (metrics, error) {
 	each, began := (s.memory()-before)/count, time.Now()
 	err := b.fund()
 	for _, feed := range feeds {
-		err = cmp.Or(err, skipTo(feed, "id: 2\n"))
+		err = then(err, func() error { return skipTo(feed, "id: 2\n") })
 	}
 	return metrics{kilobytes("memory each", each), millis("an event to all", time.Since(began))}, err
 }

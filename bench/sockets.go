@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -49,12 +48,12 @@ func broadcast(s *system) (metrics, error) {
 		}
 		defer func() { _ = conn.CloseNow() }()
 		defer time.AfterFunc(5*time.Minute, func() { _ = conn.CloseNow() }).Stop()
-		if err := cmp.Or(sendFrame(conn, []byte(`{"ref":1,"type":"subscribe","name":"posts"}`)), expectFrame(conn, `"reply"`)); err != nil {
+		if err := ask(conn, []byte(`{"ref":1,"type":"subscribe","name":"posts"}`)); err != nil {
 			return nil, err
 		}
 		readers.Go(func() (err error) {
 			for range posts {
-				err = cmp.Or(err, expectFrame(conn, "harbour"))
+				err = then(err, func() error { return expectFrame(conn, "harbour") })
 				arrived.Done()
 			}
 			return err
@@ -95,12 +94,20 @@ func socketCommands(s *system) (metrics, error) {
 					wallet, rand.Text())
 				b.expected[wallet].Add(7)
 				b.deposits.Add(1)
-				err = cmp.Or(sendFrame(conn, frame), expectFrame(conn, `"reply"`))
+				err = ask(conn, frame)
 			}
 			return err
 		})
 	}
 	err = clients.Wait()
 	overSockets := float64(b.deposits.Load()-before) / time.Since(began).Seconds()
-	return metrics{rate("HTTP", overHTTP.Rate()), rate("sockets", overSockets), ratio("sockets/HTTP", overSockets/overHTTP.Rate())}, cmp.Or(err, b.audit())
+	return metrics{rate("HTTP", overHTTP.Rate()), rate("sockets", overSockets), ratio("sockets/HTTP", overSockets/overHTTP.Rate())}, then(err, b.audit)
+}
+
+// ask sends a frame and waits for its reply.
+func ask(conn *websocket.Conn, frame []byte) error {
+	if err := sendFrame(conn, frame); err != nil {
+		return err
+	}
+	return expectFrame(conn, `"reply"`)
 }

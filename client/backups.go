@@ -76,7 +76,10 @@ func (c *Client) Holding(ctx context.Context, f func(context.Context) error) err
 	for {
 		select {
 		case err := <-done:
-			return cmp.Or(err, hold(http.MethodPut, true))
+			if err != nil {
+				return err
+			}
+			return hold(http.MethodPut, true)
 		case <-time.After(holdRenewal):
 			if err := hold(http.MethodPut, true); err != nil {
 				cancel()

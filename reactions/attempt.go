@@ -167,7 +167,10 @@ func (a *attempt) expired() error {
 
 // Do implements app.Host.
 func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
-	if a.fault = cmp.Or(a.fault, a.expired()); a.fault != nil {
+	if a.fault == nil {
+		a.fault = a.expired()
+	}
+	if a.fault != nil {
 		return nil, a.fault
 	}
 	answer, err := &app.Answer{}, error(nil)

@@ -104,8 +104,11 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 }
 
 func (a *attempt) cancel(id string) error {
+	if err := app.CheckID(id); err != nil {
+		return err
+	}
 	a.timers = append(a.timers, timerChange{timer: app.Timer{ID: id}})
-	return cmp.Or(app.CheckID(id), a.stage.Charge(catalog.FactBytes(&app.Fact{})))
+	return a.stage.Charge(catalog.FactBytes(&app.Fact{}))
 }
 
 func (a *attempt) storeTimers(s *shard.Shard, batch *store.Batch) {

@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -78,7 +77,10 @@ func (Folder) Discard(string, error) bool { return false }
 func (f Folder) Replace(tenant, path string) error {
 	own := f.Path(tenant)
 	if path == "" {
-		if err := cmp.Or(os.WriteFile(f.tombstone(tenant), nil, 0o600), sqlitewriter.Sync(string(f))); err != nil {
+		if err := os.WriteFile(f.tombstone(tenant), nil, 0o600); err != nil {
+			return err
+		}
+		if err := sqlitewriter.Sync(string(f)); err != nil {
 			return err
 		}
 		return sqlitewriter.Remove(own)
@@ -90,7 +92,10 @@ func (f Folder) Replace(tenant, path string) error {
 		}
 		_, _ = os.Remove(own+"-wal"), os.Remove(own+"-shm")
 	}
-	return cmp.Or(os.Rename(path, own), sqlitewriter.Sync(string(f)))
+	if err := os.Rename(path, own); err != nil {
+		return err
+	}
+	return sqlitewriter.Sync(string(f))
 }
 
 // Record implements Keeper.

@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/actord/actord/app"
@@ -48,7 +47,10 @@ func (all *Shards) Copy(tenant, path string, see func(*store.Store)) error {
 	}
 	defer copies.Done()
 	defer source.Close()
-	return cmp.Or(err, source.CopyTo(path))
+	if err != nil {
+		return err
+	}
+	return source.CopyTo(path)
 }
 
 // Replace has the Keeper replace a tenant, between two of its turns. check may refuse, given whether the tenant exists.

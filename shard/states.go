@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -36,13 +35,16 @@ func (all *Shards) State(tenant string, aggregate *catalog.Aggregate, id string)
 // StateAt folds an aggregate's events up to a version. The actor only reads them, a slice at a time.
 func (all *Shards) StateAt(ctx context.Context, tenant string, aggregate *catalog.Aggregate, id string, version int64) (state State, err error) {
 	read := func(f func(db *store.Store)) {
-		err = cmp.Or(ctx.Err(), all.Do(tenant, Reader, func(s *Shard) error {
+		if err = ctx.Err(); err != nil {
+			return
+		}
+		err = all.Do(tenant, Reader, func(s *Shard) error {
 			if state.Version != 0 && s.store.Era() != state.Era {
 				return ErrMoved
 			}
 			f(s.store)
 			return nil
-		}))
+		})
 	}
 	var stream store.Stream
 	read(func(db *store.Store) {

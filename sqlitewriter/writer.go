@@ -1,7 +1,6 @@
 package sqlitewriter
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,8 +57,11 @@ func Open(path string, format *Format) (*Writer, error) {
 	w.limitWAL(firstWALPages)
 	if recovering && w.Read(`PRAGMA wal_checkpoint(FULL)`).Scalar() != 0 {
 		// Another program is reading, so the log has to stay.
-		if err := cmp.Or(Sync(path+"-wal"), Sync(filepath.Dir(path))); err != nil {
-			w.Fail(err)
+		for _, name := range []string{path + "-wal", filepath.Dir(path)} {
+			if err := Sync(name); err != nil {
+				w.Fail(err)
+				break
+			}
 		}
 	}
 	w.migrate(format, version, steps)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,7 +23,10 @@ func save(path string, write func(io.Writer) error) error {
 	if err := write(file); err != nil {
 		return err
 	}
-	return cmp.Or(file.CloseAtomicallyReplace(), sqlitewriter.Sync(filepath.Dir(path)))
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return sqlitewriter.Sync(filepath.Dir(path))
 }
 
 func restoreFile(ctx context.Context, server *client.Client, tenant, path string, replace bool) (client.Status, error) {

@@ -54,7 +54,10 @@ func (c *Cluster) join(path, number string) error {
 	}
 	mark, _ := strconv.ParseInt(number, 10, 64)
 	// Nothing changes before every tenant is known to fit.
-	if err := cmp.Or(eachTenant(names, func(name string) error { return c.checkName(name, mark) }), c.bringModules()); err != nil {
+	if err := eachTenant(names, func(name string) error { return c.checkName(name, mark) }); err != nil {
+		return err
+	}
+	if err := c.bringModules(); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(path, []byte(joiningPrefix+number), 0o600); err != nil {
@@ -63,7 +66,10 @@ func (c *Cluster) join(path, number string) error {
 	if err := eachTenant(names, func(name string) error { return c.bringTenant(name, mark) }); err != nil {
 		return err
 	}
-	return cmp.Or(renameio.WriteFile(path, []byte(c.Secrets.ID+"\n"), 0o600), sqlitewriter.Sync(c.dir))
+	if err := renameio.WriteFile(path, []byte(c.Secrets.ID+"\n"), 0o600); err != nil {
+		return err
+	}
+	return sqlitewriter.Sync(c.dir)
 }
 
 func eachTenant(names []string, f func(name string) error) error {
@@ -77,7 +83,10 @@ func eachTenant(names []string, f func(name string) error) error {
 
 func (c *Cluster) checkName(tenant string, mark int64) error {
 	last, err := c.read(tenant, 0)
-	return cmp.Or(err, c.clash(tenant, &last, mark))
+	if err != nil {
+		return err
+	}
+	return c.clash(tenant, &last, mark)
 }
 
 func (c *Cluster) clash(tenant string, last *record, mark int64) error {
@@ -110,7 +119,10 @@ func (c *Cluster) bringModules() error {
 
 func (c *Cluster) bringTenant(tenant string, mark int64) error {
 	last, err := c.read(tenant, 0)
-	if err = cmp.Or(err, c.clash(tenant, &last, mark)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.clash(tenant, &last, mark); err != nil {
 		return err
 	}
 	if !last.exists() {

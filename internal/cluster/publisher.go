@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json/jsontext"
@@ -90,7 +89,10 @@ func (p *Publisher) message(tenant string, e *app.Event) (*nats.Msg, error) {
 
 // Publish implements reactions.Publisher.
 func (p *Publisher) Publish(ctx context.Context, tenant string, events []*app.Event) error {
-	if err := cmp.Or(p.reachable(), p.Provide(ctx)); err != nil {
+	if err := p.reachable(); err != nil {
+		return err
+	}
+	if err := p.Provide(ctx); err != nil {
 		return err
 	}
 	var batch []*nats.Msg

@@ -122,7 +122,10 @@ type Lone struct {
 // Replace implements shard.Keeper. A delete that cannot reach NATS leaves the tenant, so that it can be repeated.
 func (l Lone) Replace(tenant, path string) error {
 	if path == "" {
-		if err := cmp.Or(l.Link.reachable(), l.Link.unpublish(tenant)); err != nil {
+		if err := l.Link.reachable(); err != nil {
+			return err
+		}
+		if err := l.Link.unpublish(tenant); err != nil {
 			return err
 		}
 	}

@@ -75,7 +75,10 @@ func (t *tenure) setAside(cause error) error {
 	}
 	path := t.Path(t.tenant)
 	_ = os.Rename(path+"-wal", filepath.Join(folder, filepath.Base(path)+"-wal"))
-	return errors.Join(os.Rename(path, filepath.Join(folder, filepath.Base(path))), sqlitewriter.Remove(path))
+	if err := os.Rename(path, filepath.Join(folder, filepath.Base(path))); err != nil {
+		return err
+	}
+	return sqlitewriter.Remove(path)
 }
 
 // replay applies the records that db lacks, up to last. A turn whose parts stop short was never acknowledged.

@@ -131,7 +131,10 @@ func (c *Cluster) download(name, path string) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	if err := cmp.Or(c.getObject(name, file), sqlitewriter.Remove(path)); err != nil {
+	if err := c.getObject(name, file); err != nil {
+		return err
+	}
+	if err := sqlitewriter.Remove(path); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

@@ -45,7 +45,10 @@ type batch struct {
 func (g *Gateway) batch(r *request) error {
 	p := r.parameters("import", "file", "start")
 	limit := g.node.Config.Limits.BodyBytes
-	if err := cmp.Or(p.err, g.buffer(r, int64((bodiesAhead+1)*limit))); err != nil {
+	if p.err != nil {
+		return p.err
+	}
+	if err := g.buffer(r, int64((bodiesAhead+1)*limit)); err != nil {
 		return err
 	}
 	b := &batch{

@@ -52,8 +52,10 @@ func (b *bridged) read() ([]byte, error) {
 func (b *bridged) send(head uint32, frame []byte) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, err := b.out.Write(append(binary.BigEndian.AppendUint32(nil, head), frame...))
-	return cmp.Or(err, b.flush())
+	if _, err := b.out.Write(append(binary.BigEndian.AppendUint32(nil, head), frame...)); err != nil {
+		return err
+	}
+	return b.flush()
 }
 
 func (b *bridged) write(frame []byte) error { return b.send(uint32(len(frame)), frame) }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -159,8 +158,10 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 	r.w.Header().Set("Content-Type", "text/event-stream")
 	r.w.Header().Set("Cache-Control", "no-store")
 	write := func(out []byte) error {
-		_, err := patientWriter{r.w, control}.Write(out)
-		return cmp.Or(err, control.Flush())
+		if _, err := (patientWriter{r.w, control}).Write(out); err != nil {
+			return err
+		}
+		return control.Flush()
 	}
 	if write(eventText(nil)) == nil {
 		err := g.follow(ctx, r.who, subscription, func(items []node.Item) error { return write(eventText(items)) })

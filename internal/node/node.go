@@ -165,7 +165,10 @@ func (n *Node) takeFolder() error {
 	if err != nil {
 		return fmt.Errorf("lock the data folder %s: %w", dir, err)
 	}
-	return errors.Join(os.RemoveAll(n.scratchDir()), os.Mkdir(n.scratchDir(), 0o700))
+	if err := os.RemoveAll(n.scratchDir()); err != nil {
+		return err
+	}
+	return os.Mkdir(n.scratchDir(), 0o700)
 }
 
 // prepare makes all tenants due that may have work which the index does not

@@ -90,7 +90,10 @@ func (a *asking) awaitModel() (int64, error) {
 			return b.reached, nil
 		}
 		if patience = min(patience, time.Until(a.deadline)); patience <= 0 || a.ctx.Err() != nil {
-			return 0, cmp.Or(err, a.tooLate(b))
+			if err == nil {
+				err = a.tooLate(b)
+			}
+			return 0, err
 		}
 		if t.waiting >= a.limits.QueuedCommands {
 			return 0, app.Errorf(app.Unavailable, "too many queries wait for read model %s", a.Query.Model.Name)
