@@ -35,9 +35,11 @@ type Config struct {
 	Rates    Rates
 	// Hooks holds the secrets of webhooks, by name.
 	Hooks map[string][]byte
-	// Dev needs no tokens, and refuses other hosts and web origins.
+	// Dev needs no tokens, and refuses other hosts and web origins. It also
+	// refuses a data folder that has been opened without it.
 	Dev bool
-	// AdminToken, if empty, is made once and kept in the data folder.
+	// AdminToken replaces the data folder's, which then never works again. If the
+	// folder has none and this is empty, one is made and kept in AdminTokenFile.
 	AdminToken string
 	// DrainTime is how long a stop waits for requests and attempts.
 	DrainTime time.Duration
@@ -48,11 +50,13 @@ type Config struct {
 	OTLP string
 	Log  *slog.Logger
 
-	// Native and WASM are deployed before any work resumes, whatever they
-	// remove. Native modules, such as an *sdk.Module, run in this process
-	// without limits on time or memory, and are not stored.
+	// Native and WASM are deployed before any work resumes. Native modules, such
+	// as an *sdk.Module, run in this process without limits on time or memory,
+	// and are not stored.
 	Native []app.Module
 	WASM   [][]byte
+	// Force lets them remove aggregates, event types and fields that stored data may need.
+	Force bool
 }
 
 // DefaultConfig returns the settings of `actord serve`.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/cluster"
 	"github.com/actord/actord/internal/gateway"
@@ -60,15 +58,10 @@ func (s *Server) connect(config *node.Config) (err error) {
 }
 
 // join tries once. While NATS is the obstacle it goes on in the background, and requests are told why.
-func (s *Server) join(token string) error {
-	// A token that the operator keeps secret is not put into NATS.
-	shared := token
-	if s.config.AdminToken != "" {
-		shared = ""
-	}
-	err := s.cluster.Join(s.node, shared)
+func (s *Server) join(admin node.Admin) error {
+	err := s.cluster.Join(s.node, admin, s.config.AdminToken)
 	if err == nil {
-		return s.start(token)
+		return s.startMember()
 	}
 	if app.CodeOf(err) != app.Unavailable {
 		return err
@@ -80,13 +73,13 @@ func (s *Server) join(token string) error {
 			s.handler.Store(new(gateway.Unready(err)))
 			select {
 			case <-time.After(joinPause):
-				err = s.cluster.Join(s.node, shared)
+				err = s.cluster.Join(s.node, admin, s.config.AdminToken)
 			case <-s.running.Done():
 				return
 			}
 		}
 		if err == nil {
-			err = s.start(token)
+			err = s.startMember()
 		}
 		if err != nil {
 			s.handler.Store(new(gateway.Unready(err)))
@@ -96,14 +89,21 @@ func (s *Server) join(token string) error {
 	return nil
 }
 
-// shareToken makes the cluster's admin token this node's, unless it was given one.
-func (s *Server) shareToken(config *gateway.Config) error {
-	config.Secret, config.Cluster = s.cluster.Secrets.Signing, s.cluster
-	if s.config.AdminToken != "" {
-		return nil
+// startMember starts a node that has joined, with the cluster's admin token.
+func (s *Server) startMember() error {
+	if err := s.saveAdmin(s.cluster.Secrets.Admin); err != nil {
+		return err
 	}
-	if config.AdminToken = s.cluster.Secrets.AdminToken; config.AdminToken == "" {
-		return errors.New("the cluster's nodes were given their admin token; set the same ACTORD_ADMIN_TOKEN here")
+	if err := s.start(s.cluster.Secrets.Admin); err != nil {
+		return err
 	}
-	return renameio.WriteFile(filepath.Join(s.config.DataDir, AdminTokenFile), []byte(config.AdminToken+"\n"), 0o600)
+	s.background.Go(func() {
+		s.cluster.FollowAdmin(s.running, func(admin node.Admin) {
+			s.gateway.Load().SetAdmin(admin)
+			if err := s.saveAdmin(admin); err != nil {
+				s.config.Log.Warn("the cluster's new admin token could not be noted in the data folder", "error", err)
+			}
+		})
+	})
+	return nil
 }

@@ -5,21 +5,14 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -30,9 +23,6 @@ import (
 	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/internal/telemetry"
 )
-
-// AdminTokenFile is the file in the data folder that keeps a generated admin token.
-const AdminTokenFile = "admin-token"
 
 // Server is an open data folder with its HTTP API.
 type Server struct {
@@ -58,7 +48,7 @@ type Server struct {
 // Open takes the data folder, deploys the config's modules and resumes pending
 // work. If a cluster's NATS is unreachable, the server answers 503 until it has joined.
 func Open(ctx context.Context, config Config) (_ *Server, err error) {
-	config.Log = cmp.Or(config.Log, slog.Default())
+	config.Log, config.AdminToken = cmp.Or(config.Log, slog.Default()), strings.TrimSpace(config.AdminToken)
 	s := &Server{config: config, metrics: telemetry.NewMetrics(), failed: make(chan error, 2)}
 	s.running, s.stop = context.WithCancel(context.Background())
 	defer func() {
@@ -75,21 +65,31 @@ func Open(ctx context.Context, config Config) (_ *Server, err error) {
 			return nil, err
 		}
 	}
+	if config.Dev {
+		if err := s.markDevFolder(); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.connect(&settings); err != nil {
 		return nil, err
 	}
 	if s.node, err = node.Open(ctx, settings); err != nil {
 		return nil, err
 	}
+	if !config.Dev {
+		if err := s.unmarkDevFolder(); err != nil {
+			return nil, err
+		}
+	}
 	s.metrics.Watch(s.node)
-	token, err := s.adminToken()
+	admin, err := s.chooseAdmin()
 	switch {
 	case err != nil:
 		return nil, err
 	case s.cluster != nil:
-		err = s.join(token)
+		err = s.join(admin)
 	default:
-		err = s.start(token)
+		err = s.start(admin)
 	}
 	if err != nil {
 		return nil, err
@@ -97,23 +97,21 @@ func Open(ctx context.Context, config Config) (_ *Server, err error) {
 	return s, nil
 }
 
-func (s *Server) start(adminToken string) error {
+func (s *Server) start(admin node.Admin) error {
 	if len(s.config.Native)+len(s.config.WASM) > 0 {
-		if _, err := s.deploy(s.running, client.DeployOptions{Force: true}, s.config.Native, s.config.WASM); err != nil {
+		if _, err := s.redeploy(s.running, s.config.Native, s.config.WASM); err != nil {
 			return err
 		}
 	}
 	config := gateway.Config{
-		Node: s.node, Dev: s.config.Dev, AdminToken: adminToken,
+		Node: s.node, Dev: s.config.Dev, Admin: admin,
 		Origins: s.config.Origins, Identity: s.config.Identity, Rates: s.config.Rates, Console: console.Handler(), Metrics: s.metrics,
 	}
 	if s.config.NATS.Ingest {
 		config.Refused = s.link.Refused
 	}
 	if s.cluster != nil {
-		if err := s.shareToken(&config); err != nil {
-			return err
-		}
+		config.Cluster = s.cluster
 	}
 	api, err := gateway.New(config)
 	if err != nil {
@@ -132,30 +130,9 @@ func (s *Server) start(adminToken string) error {
 	return nil
 }
 
-func (s *Server) adminToken() (string, error) {
-	if token := strings.TrimSpace(s.config.AdminToken); token != "" || s.config.Dev {
-		return token, nil
-	}
-	path := filepath.Join(s.config.DataDir, AdminTokenFile)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		text = []byte(rand.Text() + "\n")
-		err = renameio.WriteFile(path, text, 0o600)
-	}
-	token := strings.TrimSpace(string(text))
-	if err == nil && token == "" {
-		err = fmt.Errorf("%s is empty; remove it to have a new token made", path)
-	}
-	return token, err
-}
-
 // Deploy deploys WASM files together: all take effect, or none.
 func (s *Server) Deploy(ctx context.Context, options client.DeployOptions, files ...[]byte) ([]client.Deployment, error) {
-	return s.deploy(ctx, options, nil, files)
-}
-
-func (s *Server) deploy(ctx context.Context, options client.DeployOptions, native []app.Module, files [][]byte) ([]client.Deployment, error) {
-	codes, err := s.node.Prepare(ctx, native, files)
+	codes, err := s.node.Prepare(ctx, nil, files)
 	if err != nil {
 		return nil, err
 	}

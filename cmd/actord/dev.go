@@ -34,7 +34,8 @@ func (c *initCommand) Run(t *terminal) error {
 }
 
 type devCommand struct {
-	Dirs []string `arg:"" name:"dir" help:"A Go package of handlers, or a WASM file."`
+	Dirs  []string `arg:"" name:"dir" help:"A Go package of handlers, or a WASM file."`
+	Force bool     `env:"-" help:"Also deploy code that no longer reads what is stored."`
 	serverFlags
 }
 
@@ -43,7 +44,7 @@ func (c *devCommand) Run(t *terminal) error {
 	if err != nil {
 		return err
 	}
-	config.Dev = true
+	config.Dev, config.Force = true, c.Force
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return fmt.Errorf("watch for saves: %w", err)
@@ -74,7 +75,7 @@ func (c *devCommand) Run(t *terminal) error {
 			}
 		})
 	})
-	if app.CodeOf(err) == app.Invalid {
+	if code := app.CodeOf(err); code == app.Invalid || code == app.Conflict {
 		return fmt.Errorf("%w\nModules of earlier runs stay deployed in %s. To start afresh, remove that folder or pass another --data", err, config.DataDir)
 	}
 	return err
@@ -105,9 +106,12 @@ func (c *devCommand) redeploy(t *terminal, s *server.Server, watcher *fsnotify.W
 	if err != nil {
 		return err
 	}
-	deployments, err := s.Deploy(t.ctx, client.DeployOptions{Force: true}, files...)
+	deployments, err := s.Redeploy(t.ctx, files...)
 	for _, deployment := range deployments {
 		printDeployment(t, deployment, false)
+	}
+	if app.CodeOf(err) == app.Conflict {
+		return fmt.Errorf("%w\nTo go on anyway, start `actord dev` with --force, or with another --data", err)
 	}
 	return err
 }

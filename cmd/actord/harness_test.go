@@ -120,13 +120,22 @@ func (d *daemon) get(path string) (int, string) { return d.request("GET", path, 
 
 func (d *daemon) start() {
 	d.t.Helper()
-	d.process = exec.CommandContext(d.t.Context(), d.binary, d.args...)
+	d.launch(d.args)
+}
+
+func (d *daemon) launch(args []string) {
+	d.t.Helper()
+	d.process = exec.CommandContext(d.t.Context(), d.binary, args...)
 	d.process.Stderr = io.MultiWriter(d.t.Output(), &d.log)
 	output, err := d.process.StdoutPipe()
 	require.NoError(d.t, err)
 	require.NoError(d.t, d.process.Start())
 	d.greeting = ""
-	for lines := bufio.NewScanner(output); !strings.Contains(d.greeting, "\n  "); d.greeting += lines.Text() + "\n" {
+	end := "\n  "
+	if slices.Contains(args, "--admin-token") {
+		end = "\n" // no advice on the token follows
+	}
+	for lines := bufio.NewScanner(output); !strings.Contains(d.greeting, end); d.greeting += lines.Text() + "\n" {
 		require.True(d.t, lines.Scan(), "the server ended after: %s", d.greeting)
 	}
 }

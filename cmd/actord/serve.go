@@ -105,7 +105,7 @@ func tuneRuntime() {
 
 type serveCommand struct {
 	serverFlags
-	AdminToken string    `placeholder:"TOKEN" help:"The admin token (default: made once, and kept in the data folder)."`
+	AdminToken string    `placeholder:"TOKEN" help:"The admin token, in the place of any earlier one (default: the last one, or one made and kept in the data folder)."`
 	TLSCert    string    `placeholder:"FILE" help:"A certificate chain, to serve HTTPS."`
 	TLSKey     string    `placeholder:"FILE" help:"Its key."`
 	NATS       natsFlags `embed:"" group:"NATS"`
@@ -120,8 +120,14 @@ func (c *serveCommand) Run(t *terminal) error {
 	config.TLSCert, config.TLSKey = cmp.Or(c.TLSCert, config.TLSCert), cmp.Or(c.TLSKey, config.TLSKey)
 	c.NATS.apply(&config.NATS)
 	return c.serve(t, config, func(*server.Server, string) {
-		if c.AdminToken == "" {
-			fmt.Fprintf(t.out, "For client commands:\n  export ACTORD_TOKEN=$(cat %s)\n", shellQuote(filepath.Join(config.DataDir, server.AdminTokenFile)))
+		if c.AdminToken != "" {
+			return
 		}
+		file := filepath.Join(config.DataDir, server.AdminTokenFile)
+		advice := fmt.Sprintf("export ACTORD_TOKEN=$(cat %s)", shellQuote(file))
+		if _, err := os.Stat(file); err != nil {
+			advice = "set ACTORD_TOKEN to the admin token that was last given in ACTORD_ADMIN_TOKEN"
+		}
+		fmt.Fprintf(t.out, "For client commands:\n  %s\n", advice)
 	})
 }

@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
@@ -49,14 +47,6 @@ type Cluster struct {
 	running sync.WaitGroup
 }
 
-// Secrets are what all nodes share, so that each takes the others' tokens.
-type Secrets struct {
-	// ID tells this cluster from others.
-	ID         string `json:"id"`
-	Signing    []byte `json:"signing"`
-	AdminToken string `json:"admin_token"`
-}
-
 // New returns a member that has not joined, for the data folder dir.
 func New(link *Link, dir string) *Cluster {
 	c := &Cluster{Link: link, Folder: node.TenantsFolder(dir), dir: dir, copying: make(chan struct{}, 2)}
@@ -67,12 +57,14 @@ func New(link *Link, dir string) *Cluster {
 	return c
 }
 
-// Join takes the node's folder into the cluster. adminToken becomes the
-// cluster's if that is new. After an error with the code Unavailable it may be
-// called again.
-func (c *Cluster) Join(n *node.Node, adminToken string) error {
+// Join takes the node's folder into the cluster. A new cluster takes own, and
+// givenToken, unless it is empty, replaces the admin token of any. After an
+// error with the code Unavailable it may be called again.
+func (c *Cluster) Join(n *node.Node, own node.Admin, givenToken string) error {
 	c.node = n
-	for _, step := range []func() error{c.provision, c.checkDurability, func() error { return c.shareSecrets(adminToken) }, c.bringFolder} {
+	for _, step := range []func() error{
+		c.provision, c.checkDurability, func() error { return c.shareSecrets(own) }, c.bringFolder, func() error { return c.shareToken(givenToken) },
+	} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -126,19 +118,6 @@ func atLeader[T any](c *Cluster, prefix string, find func(context.Context, strin
 		}
 		return find(ctx, bucket)
 	}
-}
-
-func (c *Cluster) shareSecrets(adminToken string) error {
-	own, err := json.Marshal(Secrets{rand.Text(), c.node.Secret, adminToken})
-	if err != nil {
-		return err
-	}
-	_, _ = c.settings.Create(c.ctx, "secrets", own) // the first node's stand
-	entry, err := c.settings.Get(c.ctx, "secrets")
-	if err != nil {
-		return failed("give the cluster's secrets", err)
-	}
-	return json.Unmarshal(entry.Value(), &c.Secrets)
 }
 
 // Start takes a lease and begins to own tenants. api answers what other nodes forward.

@@ -18,14 +18,12 @@ import (
 type Config struct {
 	Node *node.Node
 	// Dev needs no tokens, and therefore serves only local programs and its own origin.
-	Dev        bool
-	AdminToken string
+	Dev   bool
+	Admin node.Admin
 	// Origins are the other web origins whose pages may call the server.
 	Origins  []string
 	Identity Identity
 	Rates    Rates
-	// Secret signs tokens. By default it is the node's.
-	Secret []byte
 	// All of these may be nil.
 	Console, Metrics http.Handler
 	Cluster          Cluster
@@ -74,12 +72,9 @@ type request struct {
 
 // New returns the API of a node.
 func New(config Config) (*Gateway, error) {
-	if config.Secret == nil {
-		config.Secret = config.Node.Secret
-	}
 	g := &Gateway{
 		config: config, cluster: config.Cluster, node: config.Node, dev: config.Dev,
-		tokens: newTokens(config.AdminToken, config.Secret, config.Node.Config.Clock), limiter: newLimiter(config.Rates),
+		tokens: newTokens(config.Admin, config.Node.Config.Clock), limiter: newLimiter(config.Rates),
 		quotas: newQuotas(&config.Node.Config.Limits),
 	}
 	g.draining, g.drain = context.WithCancel(context.Background())

@@ -38,11 +38,13 @@ var errStopping = app.Errorf(app.Unavailable, "the server is stopping")
 func (g *Gateway) lifetime(r *request) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	stopDraining, stopExpiring := context.AfterFunc(g.draining, func() { cancel(errStopping) }), func() {}
+	stopWatching := context.AfterFunc(g.tokens.admin.Load().valid, func() { cancel(errRevoked) })
 	if r.who.expires != math.MaxInt64 {
 		stopExpiring = g.node.Config.Clock.At(r.who.expires, func() { cancel(errExpired) })
 	}
 	context.AfterFunc(ctx, func() {
 		stopDraining()
+		stopWatching()
 		stopExpiring()
 	})
 	return ctx, cancel

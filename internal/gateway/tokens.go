@@ -1,12 +1,14 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	stdjson "encoding/json"
 	"encoding/json/v2"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -16,6 +18,7 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/catalog"
 	"github.com/actord/actord/internal/clock"
+	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/reactions"
 )
 
@@ -43,9 +46,7 @@ type claims struct {
 // tokens mints and verifies. Tokens are compared by their hashes, so that the
 // time a comparison takes says nothing about them.
 type tokens struct {
-	adminHash [sha256.Size]byte
-	// key depends on the admin token, so changing that revokes all minted tokens.
-	key      []byte
+	admin    atomic.Pointer[adminKeys]
 	clock    clock.Clock
 	verified *lru.Cache[[sha256.Size]byte, verdict]
 	// provider may be nil.
@@ -55,22 +56,26 @@ type tokens struct {
 type verdict struct {
 	who   *principal
 	until int64
+	// under is the admin token that was valid when it was checked.
+	under *adminKeys
 }
 
-func newTokens(adminToken string, secret []byte, c clock.Clock) *tokens {
-	key := sha256.Sum256(slices.Concat(secret, []byte(adminToken)))
+func newTokens(admin node.Admin, c clock.Clock) *tokens {
 	verified, _ := lru.New[[sha256.Size]byte, verdict](cachedTokens)
-	return &tokens{adminHash: sha256.Sum256([]byte(adminToken)), key: key[:], clock: c, verified: verified}
+	t := &tokens{clock: c, verified: verified}
+	t.admin.Store(newAdminKeys(admin))
+	return t
 }
 
 func (t *tokens) now() time.Time { return time.UnixMicro(t.clock.Now()) }
 
 func (t *tokens) verify(token string) (*principal, error) {
-	hash := sha256.Sum256([]byte(token))
-	if hash == t.adminHash {
+	admin := t.admin.Load()
+	hash := admin.KeyOf(token)
+	if bytes.Equal(hash[:], admin.Key) {
 		return administrator, nil
 	}
-	if known, ok := t.verified.Get(hash); ok && t.clock.Now() < known.until {
+	if known, ok := t.verified.Get(hash); ok && known.under == admin && t.clock.Now() < known.until {
 		return known.who, nil
 	}
 	if len(token) > maxTokenBytes {
@@ -81,14 +86,14 @@ func (t *tokens) verify(token string) (*principal, error) {
 		who, err = t.provider.verify(token, t.now)
 	}
 	if err == nil {
-		t.verified.Add(hash, verdict{who, min(who.expires, t.clock.Now()+cacheTime.Microseconds())})
+		t.verified.Add(hash, verdict{who, min(who.expires, t.clock.Now()+cacheTime.Microseconds()), admin})
 	}
 	return who, err
 }
 
 func (t *tokens) verifyMinted(token string) (*principal, error) {
 	var c claims
-	_, err := jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return t.key, nil },
+	_, err := jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return t.admin.Load().Key, nil },
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithIssuer(issuer),
 		jwt.WithExpirationRequired(), jwt.WithTimeFunc(t.now), jwt.WithStrictDecoding())
 	switch {
@@ -128,7 +133,7 @@ func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {
 		Issuer: issuer, Subject: request.Subject, IssuedAt: jwt.NewNumericDate(now),
 		// A token counts in whole seconds. Rounding up gives it all its time.
 		ExpiresAt: jwt.NewNumericDate(now.Add(ttl).Add(time.Second - 1))}
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(t.key)
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(t.admin.Load().Key)
 	return client.Token{Token: token, Expires: c.ExpiresAt.UTC()}, err
 }
 

@@ -97,7 +97,7 @@ func (r *Rig) Start() {
 	n, err := node.Open(context.Background(), r.Config)
 	r.Check(err)
 	r.Node = n
-	r.API.Node, r.API.AdminToken = n, AdminToken
+	r.API.Node, r.API.Admin = n, node.NewAdmin(n.Secret, AdminToken)
 	api, err := gateway.New(r.API)
 	r.Check(err)
 	r.gateway.Store(api)

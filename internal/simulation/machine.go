@@ -42,7 +42,7 @@ func (m *machine) start(ctx context.Context, downtime time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if m.api, err = gateway.New(gateway.Config{Node: n, AdminToken: rig.AdminToken}); err != nil {
+	if m.api, err = gateway.New(gateway.Config{Node: n, Admin: node.NewAdmin(n.Secret, rig.AdminToken)}); err != nil {
 		n.Close(ctx)
 		return err
 	}
