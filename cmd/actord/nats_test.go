@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -115,6 +116,15 @@ type wire struct {
 	cut atomic.Bool
 	// tamper, if set, may change what a node sends.
 	tamper atomic.Pointer[func([]byte)]
+	// incoming, if set, may change what NATS sends, or return false to end the connection in its place.
+	incoming atomic.Pointer[func([]byte) bool]
+}
+
+// breakAt ends the connection once, in place of what next comes from NATS with the text.
+func (w *wire) breakAt(text string) (broken *atomic.Bool) {
+	broken = new(atomic.Bool)
+	w.incoming.Store(new(func(data []byte) bool { return !bytes.Contains(data, []byte(text)) || broken.Swap(true) }))
+	return broken
 }
 
 func (w *wire) to(t *testing.T, target string) (address string) {
@@ -142,6 +152,9 @@ func (w *wire) carry(from, to net.Conn, outgoing bool) {
 		n, err := from.Read(buf)
 		if tamper := w.tamper.Load(); outgoing && tamper != nil {
 			(*tamper)(buf[:n])
+		}
+		if pass := w.incoming.Load(); !outgoing && pass != nil && !(*pass)(buf[:n]) {
+			return
 		}
 		if err != nil || lost && !w.cut.Load() {
 			return
@@ -263,6 +276,37 @@ func TestIngestAppliesEachMessageOnceAndSetsBadOnesAside(t *testing.T) {
 	require.Contains(t, refused, `no command "wallet/refund"`)
 	require.Contains(t, refused, "does not name tenant other")
 	d.fails("no tenant", "tenants", "show", "other")
+}
+
+func TestANATSThatIsTooOldIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	var w wire
+	version := regexp.MustCompile(`"version":"[\d.]+"`)
+	w.incoming.Store(new(func(data []byte) bool {
+		copy(data, version.ReplaceAllFunc(data, func(real []byte) []byte { return fmt.Appendf(nil, "%-*s", len(real), `"version":"2.9.1"`) }))
+		return true
+	}))
+	d := &daemon{Client: client.New("", ""), t: t}
+	address := w.to(t, loneBroker(t, "").start().address)
+	d.fails("has version 2.9.1, and actord needs 2.11.0 or later", "serve", "--data", t.TempDir(), "--publish", "--nats", address)
+}
+
+func TestAWriteWhoseAcknowledgementIsLostIsNotTakenForAnotherOwners(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(1)
+	m := f.nodes[0]
+	m.deploy("examples/bank")
+	m.run(deposit("acme", "a", 1))
+	var broken atomic.Pointer[atomic.Bool]
+	m.wire.tamper.Store(new(func(data []byte) {
+		if bytes.Contains(data, []byte(`"position":2`)) && broken.Load() == nil {
+			broken.Store(m.wire.breakAt(`{"stream":"ACTORD_LOG_`))
+		}
+	}))
+	reply := m.run(deposit("acme", "a", 1))
+	require.True(t, broken.Load().Load(), "the acknowledgement was lost")
+	assert.False(t, reply.Replayed, "the command was run again")
+	m.awaitBalance("acme", "a", 2)
 }
 
 func TestAClusterRefusesANATSThatDoesNotSync(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"
@@ -27,24 +27,42 @@ const (
 	// ingestRole is hashed as a tenant is, to pick the one node that ingests. No tenant can have its name.
 	ingestRole = ":ingest"
 
-	ingestMessages = 512
-	// ingestAckWait is how soon what a dead node had taken comes again.
+	// ingestAckWait is how soon a delivery that was not acknowledged comes again.
 	ingestAckWait = 5 * time.Second
 	// ingestTries is how often a command whose handler fails is tried.
 	ingestTries = 5
+	// ingestReplyBytes bounds the replies that are held at once, which nobody reads.
+	ingestReplyBytes = 4 << 20
 )
 
-// Ingest takes commands from a stream. It finishes all that it has taken
-// before it takes more, so each tenant's commands apply in order.
+// Ingest takes commands from a stream, and applies each tenant's in order.
 type Ingest struct {
 	*Link
 	Node *node.Node
 	// Cluster is nil on one machine.
 	Cluster *Cluster
+
+	applying sync.WaitGroup
 }
+
+// command is a message of the stream.
+type command struct {
+	tenant   string
+	sequence uint64
+	stored   time.Time
+	header   nats.Header
+	data     []byte
+	// delivery is nil if it was read from the stream, and did not come through the consumer.
+	delivery    jetstream.Msg
+	redelivered bool
+}
+
+// place tells the message from all others, also from those of an earlier stream of the same name.
+func (c *command) place() string { return fmt.Sprint(c.sequence, " ", c.stored.UnixNano()) }
 
 // Run ingests until ctx ends.
 func (in *Ingest) Run(ctx context.Context) {
+	defer in.applying.Wait()
 	for complained := false; ctx.Err() == nil; pause(ctx, retryPause) {
 		err := in.consume(ctx)
 		if err != nil && !complained && ctx.Err() == nil {
@@ -56,101 +74,79 @@ func (in *Ingest) Run(ctx context.Context) {
 
 func (in *Ingest) chosen() bool { return in.Cluster == nil || in.Cluster.Owns(ingestRole) }
 
+// consume lasts as long as one connection, since a server that has restarted may have lost messages and reuse their sequences.
 func (in *Ingest) consume(ctx context.Context) error {
 	if !in.chosen() {
 		return nil
 	}
-	_, err := in.stream(ctx, jetstream.StreamConfig{Name: refusedStream, Subjects: []string{refusedSubject + ">"}})
+	reconnects := in.nc.Stats().Reconnects
+	if _, err := in.refusedCommands(ctx); err != nil {
+		return err
+	}
+	stream, err := in.stream(ctx, jetstream.StreamConfig{Name: commandsStream, Subjects: []string{commandsSubject + ">"}, Retention: jetstream.WorkQueuePolicy})
 	if err != nil {
 		return err
 	}
-	commands, err := in.stream(ctx, jetstream.StreamConfig{Name: commandsStream, Subjects: []string{commandsSubject + ">"}, Retention: jetstream.WorkQueuePolicy})
-	if err != nil {
-		return err
-	}
-	consumer, err := commands.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: ingestConsumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ingestAckWait, MaxAckPending: ingestMessages,
+	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		// Under a limit on unacknowledged messages, one tenant's backlog would stop the deliveries for all.
+		Durable: ingestConsumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ingestAckWait, MaxAckPending: -1,
 	})
 	if err != nil {
 		return err
 	}
-	// Later commands must not overtake those that another node left unfinished, which come again first.
-	if consumer.CachedInfo().NumAckPending > 0 && !pause(ctx, ingestAckWait+time.Second) {
-		return nil
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	info := consumer.CachedInfo()
+	all := newLanes(in, stream, info.AckFloor.Stream)
+	if err := all.recover(ctx, info.Delivered.Stream); err != nil {
+		return err
 	}
 	for ctx.Err() == nil && in.chosen() {
-		messages, err := fetchSome(consumer)
-		in.apply(ctx, messages)
-		if err != nil {
+		commands, failure := in.pull(consumer)
+		if in.nc.Stats().Reconnects != reconnects {
+			return nil
+		}
+		if err := cmp.Or(all.take(ctx, commands), failure); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// fetchSome waits for one message, and takes those that are there with it.
-func fetchSome(consumer jetstream.Consumer) (messages []jetstream.Msg, err error) {
-	batch, err := consumer.Fetch(1, jetstream.FetchMaxWait(time.Second))
-	for rest := false; err == nil; rest = true {
-		for message := range batch.Messages() {
-			messages = append(messages, message)
-		}
-		if rest || len(messages) == 0 {
-			return messages, batch.Error()
-		}
-		batch, err = consumer.FetchNoWait(ingestMessages - 1)
+// apply runs one tenant's commands, and sets aside those that are refused. It
+// returns how many of them are finished, and what stopped the next. failures is
+// how often the handler of the first has failed so far.
+func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) (finished int, err error) {
+	tenant := commands[0].tenant
+	parcel := &reactions.Parcel{
+		Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: ingestReplyBytes,
 	}
-	return messages, err
-}
-
-func (in *Ingest) apply(ctx context.Context, messages []jetstream.Msg) {
-	byTenant := map[string][]jetstream.Msg{}
-	for _, message := range messages {
-		tenant := strings.TrimPrefix(message.Subject(), commandsSubject)
-		byTenant[tenant] = append(byTenant[tenant], message)
+	refusal := in.admit(tenant)
+	for _, c := range commands {
+		parcel.Calls = append(parcel.Calls, c.call(parcel.Catalog, refusal))
 	}
-	var applying sync.WaitGroup
-	for tenant, messages := range byTenant {
-		applying.Go(func() { in.applyInOrder(ctx, tenant, messages) })
+	if failures >= ingestTries {
+		parcel.Calls[0].Err = app.Errorf(app.Rejected, "its handler failed %d times; see the server's log", failures)
 	}
-	applying.Wait()
-}
-
-func (in *Ingest) applyInOrder(ctx context.Context, tenant string, messages []jetstream.Msg) {
-	// Each failure in a row is of the first message.
-	for failures := 0; len(messages) > 0; {
-		parcel := &reactions.Parcel{Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient}
-		refusal := in.admit(tenant)
-		for _, message := range messages {
-			parcel.Calls = append(parcel.Calls, in.call(parcel.Catalog, tenant, message, refusal))
-		}
-		if failures >= ingestTries {
-			first := parcel.Calls[0]
-			first.Err = app.Errorf(app.Rejected, "its handler failed %d times; see the server's log", failures)
-		}
-		if refusal == nil {
-			in.Node.Deliver(ctx, parcel)
-		}
-		for _, call := range parcel.Calls {
-			if parcel.Stops(call.Err) {
-				if !app.CodeOf(call.Err).Environmental() {
-					failures++
-				}
-				break
+	if refusal == nil {
+		in.Node.Deliver(ctx, parcel)
+	}
+	for i, call := range parcel.Calls {
+		switch {
+		case call.Postponed:
+			return i, nil
+		case parcel.Stops(call.Err):
+			return i, call.Err
+		case call.Err != nil:
+			if err := in.setAside(ctx, commands[i], call.Err); err != nil {
+				return i, err
 			}
-			if call.Err != nil && in.setAside(ctx, messages[0], call.Err) != nil {
-				break
-			}
-			_ = messages[0].Ack() // if that is lost, the receipt answers the next delivery
-			messages, failures = messages[1:], 0
 		}
-		if len(messages) > 0 && !pause(ctx, retryPause) {
-			return
-		}
-		for _, message := range messages {
-			_ = message.InProgress()
+		if delivery := commands[i].delivery; delivery != nil {
+			_ = delivery.Ack() // if that is lost, the receipt answers the next delivery
 		}
 	}
+	return len(commands), nil
 }
 
 func (in *Ingest) admit(tenant string) error {
@@ -163,17 +159,15 @@ func (in *Ingest) admit(tenant string) error {
 	return nil
 }
 
-// call gives a message a receipt for good, by its key or else by its place in the stream.
-func (in *Ingest) call(deployed *catalog.Catalog, tenant string, message jetstream.Msg, refusal error) *shard.Call {
-	line, key, err := node.ParseLine(tenant, bytes.TrimPrefix(message.Data(), []byte("\uFEFF")))
-	place, errPlace := message.Metadata()
-	if err = cmp.Or(refusal, err, errPlace); err != nil {
+// call gives the command a receipt for good, by its key or else by its place in the stream.
+func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
+	line, key, err := node.ParseLine(c.tenant, bytes.TrimPrefix(c.data, []byte("\uFEFF")))
+	if err = cmp.Or(refusal, err); err != nil {
 		return &shard.Call{Err: app.AsError(err, app.Invalid)}
 	}
-	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(message.Headers().Get("traceparent"))}
+	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(c.header.Get("traceparent"))}
 	if key == nil {
-		// The time tells a stream from an earlier one of the same name.
-		key = new(fmt.Sprint("\u2116", place.Sequence.Stream, " ", place.Timestamp.UnixNano()))
+		key = new("\u2116" + c.place())
 	}
 	call := node.ClientCall(deployed, line, cause, key)
 	if call.Once == nil {

@@ -8,11 +8,14 @@ import (
 	"log/slog"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/reactions"
@@ -88,6 +91,8 @@ type Link struct {
 	js     jetstream.JetStream
 	// trouble is why the connection was last refused or lost.
 	trouble atomic.Pointer[error]
+	// readers holds a semaphore for each stream that is read by getMessage.
+	readers sync.Map
 }
 
 // Connect does not wait for NATS to be reachable.
@@ -126,17 +131,35 @@ func Connect(config Config, log *slog.Logger) (_ *Link, err error) {
 		}
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	l.js, err = jetstream.New(l.nc)
-	return l, err
+	if err = l.checkVersion(); err == nil {
+		l.js, err = jetstream.New(l.nc)
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// leastVersion is the first NATS that can make a write depend on another
+// subject's last message. An earlier one ignores that condition.
+const leastVersion = "2.11.0"
+
+// checkVersion refuses the server that the link is connected to now, if it is too old.
+func (l *Link) checkVersion() error {
+	if version := l.nc.ConnectedServerVersion(); version != "" && semver.Compare("v"+version, "v"+leastVersion) < 0 {
+		return app.Errorf(app.Unavailable, "the NATS server has version %s, and actord needs %s or later", version, leastVersion)
+	}
+	return nil
 }
 
 // Close ends the connection.
 func (l *Link) Close() { l.nc.Close() }
 
-// reachable says why NATS is not, if so.
+// reachable says why NATS cannot be used now, if so.
 func (l *Link) reachable() error {
 	if l.nc.IsConnected() {
-		return nil
+		return l.checkVersion()
 	}
 	cause := cmp.Or(l.nc.LastError(), nats.ErrNoServers)
 	if trouble := l.trouble.Load(); trouble != nil {
@@ -173,6 +196,29 @@ func obtain[Config, T any](ctx context.Context, l *Link, name string, config Con
 		}
 	}
 	return found, failed(fmt.Sprintf("set up %s with %d replicas", name, l.replicas()), err)
+}
+
+// readsAtOnce bounds what one stream can have on its way here. NATS cuts off a
+// client for which 64 MiB are waiting, and a record of the log takes up to 700 KiB.
+const readsAtOnce = 6
+
+// getMessage returns a subject's first message from a sequence on or, for 0, its last one. That is nil if there is none.
+func (l *Link) getMessage(ctx context.Context, stream jetstream.Stream, subject string, from uint64) (message *jetstream.RawStreamMsg, err error) {
+	entry, _ := l.readers.LoadOrStore(stream.CachedInfo().Config.Name, semaphore.NewWeighted(readsAtOnce))
+	readers := entry.(*semaphore.Weighted)
+	if err := readers.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer readers.Release(1)
+	if from == 0 {
+		message, err = stream.GetLastMsgForSubject(ctx, subject)
+	} else {
+		message, err = stream.GetMsg(ctx, from, jetstream.WithGetMsgSubject(subject))
+	}
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return message, err
 }
 
 // failed gives an error of NATS the code that has callers try again.

@@ -34,8 +34,9 @@ const (
 // Publisher puts events into a stream as CloudEvents. It implements reactions.Publisher.
 type Publisher struct {
 	*Link
-	batches  chan struct{}
-	provided atomic.Bool
+	batches chan struct{}
+	// settings are those of the stream, and nil until it is known to exist.
+	settings atomic.Pointer[jetstream.StreamConfig]
 }
 
 // NewPublisher returns a Publisher, which creates its stream when it first needs it.
@@ -44,12 +45,22 @@ func NewPublisher(link *Link) *Publisher {
 }
 
 // Provide makes sure of the stream.
-func (p *Publisher) Provide(ctx context.Context) (err error) {
-	if !p.provided.Load() {
-		_, err = p.stream(ctx, jetstream.StreamConfig{Name: eventsStream, Subjects: []string{eventsSubject + ">"}, MaxAge: eventsAge, AllowAtomicPublish: true})
-		p.provided.Store(err == nil)
-	}
+func (p *Publisher) Provide(ctx context.Context) error {
+	_, err := p.provide(ctx)
 	return err
+}
+
+func (p *Publisher) provide(ctx context.Context) (*jetstream.StreamConfig, error) {
+	if settings := p.settings.Load(); settings != nil {
+		return settings, p.reachable()
+	}
+	stream, err := p.stream(ctx, jetstream.StreamConfig{Name: eventsStream, Subjects: []string{eventsSubject + ">"}, MaxAge: eventsAge, AllowAtomicPublish: true})
+	if err != nil {
+		return nil, err
+	}
+	settings := &stream.CachedInfo().Config
+	p.settings.Store(settings)
+	return settings, nil
 }
 
 // cloudEvent is an event in the structured JSON form of CloudEvents 1.0.
@@ -72,13 +83,14 @@ type cloudEvent struct {
 	Trace         string         `json:"traceparent,omitzero"`
 }
 
-func (p *Publisher) message(tenant string, e *app.Event) (*nats.Msg, error) {
+// eventMessage leaves out a payload that would make the message longer than maxBytes.
+func eventMessage(tenant string, e *app.Event, maxBytes int) (*nats.Msg, error) {
 	event := cloudEvent{
 		"1.0", e.ID, "/v1/tenants/" + tenant, e.Aggregate + "." + e.Type, e.AggregateID, client.Time(e.Time), "application/json", e.Payload, "",
 		tenant, e.Position, e.Version, e.SchemaVersion, e.CorrelationID, e.CausationID, e.Trace,
 	}
 	const envelopeBytes = 4 << 10
-	if len(e.Payload)+envelopeBytes > int(p.nc.MaxPayload()) {
+	if len(e.Payload)+envelopeBytes > maxBytes {
 		event.Data, event.DataRef = nil, fmt.Sprintf("%s/events?after=%d&limit=1", event.Source, e.Position-1)
 	}
 	data, err := json.Marshal(&event)
@@ -89,24 +101,26 @@ func (p *Publisher) message(tenant string, e *app.Event) (*nats.Msg, error) {
 
 // Publish implements reactions.Publisher.
 func (p *Publisher) Publish(ctx context.Context, tenant string, events []*app.Event) error {
-	if err := p.reachable(); err != nil {
+	settings, err := p.provide(ctx)
+	if err != nil {
 		return err
 	}
-	if err := p.Provide(ctx); err != nil {
-		return err
+	maxBytes := int(p.nc.MaxPayload())
+	if settings.MaxMsgSize > 0 {
+		maxBytes = min(maxBytes, int(settings.MaxMsgSize))
 	}
 	var batch []*nats.Msg
 	size := 0
 	for i, event := range events {
-		message, err := p.message(tenant, event)
+		message, err := eventMessage(tenant, event, maxBytes)
 		if err != nil {
 			return err
 		}
 		if batch, size = append(batch, message), size+len(message.Data); len(batch) < batchEvents && size < batchBytes && i < len(events)-1 {
 			continue
 		}
-		if err := p.publish(ctx, batch); err != nil {
-			p.provided.Store(false)
+		if err := p.publish(ctx, batch, settings.AllowAtomicPublish); err != nil {
+			p.settings.Store(nil)
 			return failed("take the events", err)
 		}
 		batch, size = nil, 0
@@ -115,9 +129,9 @@ func (p *Publisher) Publish(ctx context.Context, tenant string, events []*app.Ev
 }
 
 // publish never has two messages under way that could be stored apart, since losing the first would change their order.
-func (p *Publisher) publish(ctx context.Context, messages []*nats.Msg) error {
-	if len(messages) > 1 {
-		// A batch is refused if it repeats an event, or if the operator's stream takes none.
+func (p *Publisher) publish(ctx context.Context, messages []*nats.Msg, takesBatches bool) error {
+	if takesBatches && len(messages) > 1 {
+		// A batch is refused if it repeats an event, or if a part of it was lost.
 		if err := p.publishAtomically(ctx, messages); errorCode(err) == 0 {
 			return err
 		}

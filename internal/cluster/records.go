@@ -99,14 +99,7 @@ func (c *Cluster) read(tenant string, from uint64) (r record, err error) {
 	log, subject := c.logs[streamOf(tenant)], logSubject(tenant)
 	var message *jetstream.RawStreamMsg
 	err = c.insist("give the log", func(ctx context.Context) (err error) {
-		if from == 0 {
-			message, err = log.GetLastMsgForSubject(ctx, subject)
-		} else {
-			message, err = log.GetMsg(ctx, from, jetstream.WithGetMsgSubject(subject))
-		}
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			message, err = nil, nil
-		}
+		message, err = c.getMessage(ctx, log, subject, from)
 		return err
 	})
 	if err != nil || message == nil {
@@ -139,7 +132,7 @@ func (c *Cluster) publishAfter(tenant string, sequence uint64, message *nats.Msg
 	err = c.insist("store the write", func(ctx context.Context) error {
 		ack, err := c.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 		if errorCode(err) == errCodeMismatch {
-			c.log.Debug("another node has written the tenant's log", "tenant", tenant)
+			c.log.Debug("the tenant's log does not end where this node left it", "tenant", tenant)
 			return shard.ErrMoved
 		} else if err == nil {
 			stored = ack.Sequence
@@ -158,8 +151,17 @@ func (c *Cluster) append(tenant string, r *record) (err error) {
 	message := &nats.Msg{Subject: logSubject(tenant), Data: r.body, Header: nats.Header{
 		recordHeader: {string(header)}, jetstream.MsgIDHeader: {r.Owner + strconv.FormatInt(r.Tag, 36)},
 	}}
-	r.sequence, err = c.publishAfter(tenant, r.sequence, message)
-	r.body = nil
+	before := r.sequence
+	r.sequence, err = c.publishAfter(tenant, before, message)
+	if r.body = nil; errors.Is(err, shard.ErrMoved) {
+		// An unreplicated stream checks the sequence before it looks for duplicates, so an earlier try may be what moved the log.
+		if next, failure := c.read(tenant, before+1); failure != nil {
+			return failure
+		} else if next.Tag == r.Tag {
+			r.sequence = next.sequence
+			return nil
+		}
+	}
 	return err
 }
 

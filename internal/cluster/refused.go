@@ -14,9 +14,13 @@ import (
 	"github.com/actord/actord/client"
 )
 
+func (l *Link) refusedCommands(ctx context.Context) (jetstream.Stream, error) {
+	return l.stream(ctx, jetstream.StreamConfig{Name: refusedStream, Subjects: []string{refusedSubject + ">"}})
+}
+
 // Refused lists the commands that were set aside, after a sequence.
 func (l *Link) Refused(ctx context.Context, after, limit int64) (refused []client.Refused, err error) {
-	stream, err := l.stream(ctx, jetstream.StreamConfig{Name: refusedStream, Subjects: []string{refusedSubject + ">"}})
+	stream, err := l.refusedCommands(ctx)
 	for err == nil && int64(len(refused)) < limit {
 		var message *jetstream.RawStreamMsg
 		if message, err = stream.GetMsg(ctx, uint64(after)+1, jetstream.WithGetMsgSubject(refusedSubject+">")); err == nil {
@@ -33,17 +37,15 @@ func (l *Link) Refused(ctx context.Context, after, limit int64) (refused []clien
 	return refused, failed("give the refused commands", err)
 }
 
-func (in *Ingest) setAside(ctx context.Context, message jetstream.Msg, cause error) error {
-	tenant, data := strings.TrimPrefix(message.Subject(), commandsSubject), message.Data()
-	header := nats.Header{"Actord-Code": {string(app.CodeOf(cause))}, "Actord-Error": {fmt.Sprintf("%.500q", cause.Error())}}
-	if place, err := message.Metadata(); err == nil {
-		header.Set(jetstream.MsgIDHeader, fmt.Sprint(place.Sequence.Stream, "-", place.Timestamp.UnixNano()))
+func (in *Ingest) setAside(ctx context.Context, c *command, cause error) error {
+	header := nats.Header{
+		"Actord-Code": {string(app.CodeOf(cause))}, "Actord-Error": {fmt.Sprintf("%.500q", cause.Error())}, jetstream.MsgIDHeader: {c.place()},
 	}
 	const headerBytes = 8 << 10
-	data = data[:min(len(data), max(int(in.nc.MaxPayload())-headerBytes, 0))]
-	_, err := in.js.PublishMsg(ctx, &nats.Msg{Subject: refusedSubject + tenant, Header: header, Data: data})
-	if err == nil {
-		in.log.Warn("a command from NATS was set aside; see `actord refused`", "tenant", tenant, "error", cause)
+	data := c.data[:min(len(c.data), max(int(in.nc.MaxPayload())-headerBytes, 0))]
+	ack, err := in.js.PublishMsg(ctx, &nats.Msg{Subject: refusedSubject + c.tenant, Header: header, Data: data})
+	if err == nil && !ack.Duplicate {
+		in.log.Warn("a command from NATS was set aside; see `actord refused`", "tenant", c.tenant, "error", cause)
 	}
-	return err
+	return failed("take a refused command", err)
 }
