@@ -12,18 +12,14 @@ import (
 
 func TestWhatOpenShowsOfAFailedCommitOutlastsAPowerLoss(t *testing.T) {
 	rows := format(`CREATE TABLE rows (n)`)
-	must := func(err error) {
-		t.Helper()
-		require.NoError(t, err)
-	}
 	for seed := range uint64(20) {
 		dir := t.TempDir()
 		storage, err := disk.Mount(dir, seed)
-		must(err)
+		require.NoError(t, err)
 		t.Cleanup(storage.Unmount)
 		open := func() *sqlitewriter.Writer {
 			w, err := sqlitewriter.Open(filepath.Join(dir, "test.db"), rows)
-			must(err)
+			require.NoError(t, err)
 			return w
 		}
 		count := func() int64 {
@@ -34,13 +30,13 @@ func TestWhatOpenShowsOfAFailedCommitOutlastsAPowerLoss(t *testing.T) {
 
 		w := open()
 		w.Write(`INSERT INTO rows VALUES (1)`).Run()
-		must(w.Commit())
+		require.NoError(t, w.Commit())
 		storage.Arm(disk.Fault{Trouble: disk.Errors, On: disk.Syncs, Lasts: 1})
 		w.Write(`INSERT INTO rows VALUES (2)`).Run()
 		require.Error(t, w.Commit(), "the commit did not need its sync")
 		w.Close()
 		before := count()
-		must(storage.LosePower())
+		require.NoError(t, storage.LosePower())
 		require.Equal(t, before, count(), "seed %d", seed)
 	}
 }

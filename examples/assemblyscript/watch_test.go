@@ -22,16 +22,12 @@ func build(t *testing.T) []byte {
 	if _, err := exec.LookPath("npm"); err != nil {
 		t.Skip("npm is not installed, so the AssemblyScript example cannot be built")
 	}
-	check := func(err error) {
-		t.Helper()
-		require.NoError(t, err)
-	}
 	dir := t.TempDir()
-	check(os.CopyFS(filepath.Join(dir, "assembly"), os.DirFS("assembly")))
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "assembly"), os.DirFS("assembly")))
 	for _, name := range []string{"package.json", "package-lock.json", "asconfig.json"} {
 		content, err := os.ReadFile(name)
-		check(err)
-		check(os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	npm := func(args ...string) error {
 		command := exec.CommandContext(t.Context(), "npm", args...)
@@ -45,13 +41,13 @@ func build(t *testing.T) []byte {
 	// Without retries, an offline machine finds out at once.
 	install := []string{"ci", "--include=dev", "--no-audit", "--no-fund"}
 	if os.Getenv("CI") != "" {
-		check(npm(install...))
+		require.NoError(t, npm(install...))
 	} else if err := npm(append(install, "--fetch-retries=0")...); err != nil {
 		t.Skipf("AssemblyScript could not be installed, perhaps for lack of a network: %v", err)
 	}
-	check(npm("run", "build"))
+	require.NoError(t, npm("run", "build"))
 	file, err := os.ReadFile(filepath.Join(dir, "build", "watch.wasm"))
-	check(err)
+	require.NoError(t, err)
 	return file
 }
 

@@ -30,20 +30,15 @@ func twoUsers(t *testing.T) (app, ann, bob *apptest.App) {
 	return app, ann, bob
 }
 
-func expect(t *testing.T, got []Shown, want ...Shown) {
-	t.Helper()
-	require.Equal(t, want, got)
-}
-
 func TestSeatsAreHeldAllOrNothingAndNobodySeesBy(t *testing.T) {
 	_, ann, bob := twoUsers(t)
 	call(t, ann, hold, Wish{[]sdk.ID{"A2"}}, "")
 	call(t, bob, hold, Wish{[]sdk.ID{"A1", "A2"}}, "Taken")
 	apptest.Rejects(bob, book, "A2", sdk.None{}, "NotYourHold")
 	apptest.Rejects(bob, identify, "ann", sdk.None{}, "NoAccount")
-	expect(t, apptest.Query(ann, taken, sdk.None{}), Shown{"A2", "held", true})
-	expect(t, apptest.Query(bob, taken, sdk.None{}), Shown{"A2", "held", false})
-	expect(t, apptest.Shown[Shown](bob, changes), Shown{"A2", "held", false})
+	require.Equal(t, []Shown{{"A2", "held", true}}, apptest.Query(ann, taken, sdk.None{}))
+	require.Equal(t, []Shown{{"A2", "held", false}}, apptest.Query(bob, taken, sdk.None{}))
+	require.Equal(t, []Shown{{"A2", "held", false}}, apptest.Shown[Shown](bob, changes))
 }
 
 func TestEachHoldLastsItsOwnTenMinutes(t *testing.T) {
@@ -54,7 +49,7 @@ func TestEachHoldLastsItsOwnTenMinutes(t *testing.T) {
 	apptest.Run(ann, release, "A2", sdk.None{})
 	call(t, bob, hold, Wish{[]sdk.ID{"A2"}}, "")
 	app.Advance(5 * time.Minute)
-	expect(t, apptest.Query(bob, taken, sdk.None{}), Shown{"A1", "booked", false}, Shown{"A2", "held", true})
+	require.Equal(t, []Shown{{"A1", "booked", false}, {"A2", "held", true}}, apptest.Query(bob, taken, sdk.None{}))
 	app.Advance(5 * time.Minute)
-	expect(t, apptest.Query(ann, taken, sdk.None{}), Shown{"A1", "booked", true})
+	require.Equal(t, []Shown{{"A1", "booked", true}}, apptest.Query(ann, taken, sdk.None{}))
 }

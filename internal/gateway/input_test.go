@@ -72,7 +72,7 @@ func line(n int64, more ...string) string {
 
 func batch(w *World, lines io.Reader, resume client.Import) (outcomes []string, err error) {
 	err = w.Client.Batch(w.TB.Context(), w.Tenant, lines, resume, func(o *client.LineOutcome) {
-		outcomes = append(outcomes, fmt.Sprintf("%d:%d%s%s", o.Line, o.Status, o.Result, map[bool]string{true: " earlier"}[o.Skipped || o.Replayed]))
+		outcomes = append(outcomes, fmt.Sprintf("%d:%d%s%s", o.Line, o.Status, string(o.Result), map[bool]string{true: " earlier"}[o.Skipped || o.Replayed]))
 	})
 	return outcomes, err
 }
