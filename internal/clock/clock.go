@@ -2,6 +2,7 @@
 package clock
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -17,7 +18,13 @@ type Clock interface {
 	At(moment int64, f func()) (cancel func())
 	// After calls f once Steady has moved on by span.
 	After(span time.Duration, f func()) (cancel func())
+	// OnSetBack calls f soon after each time that Now was set back.
+	OnSetBack(f func()) (cancel func())
 }
+
+// Tolerance is the step back, in microseconds, that is waited out. It covers
+// the corrections of a synchronised clock, and the skew between nodes.
+const Tolerance = int64(5 * time.Second / time.Microsecond)
 
 // System returns the machine's clock.
 func System() Clock { return system{started: time.Now()} }
@@ -58,4 +65,25 @@ func (c system) At(moment int64, f func()) func() {
 		cancelled.Store(true)
 		timer.Load().Stop()
 	}
+}
+
+func (c system) OnSetBack(f func()) func() {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		// No portable call reports a step, so the two clocks are compared.
+		ticks := time.Tick(time.Duration(Tolerance) * time.Microsecond)
+		for highest := c.Now() - c.Steady(); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			lead := c.Now() - c.Steady()
+			if highest = max(highest, lead); lead < highest-Tolerance {
+				highest = lead
+				f()
+			}
+		}
+	}()
+	return cancel
 }

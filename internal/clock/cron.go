@@ -22,12 +22,11 @@ const everyHour = 1<<24 - 1
 // Any other line runs once for each of its times: one that the clocks skip runs
 // when they have changed, and one that they repeat runs the first time.
 type Cron struct {
-	// Interval is set for "@every", which has no times of day.
-	Interval time.Duration
-
+	interval time.Duration
 	// readings finds the line's times on a clock that never changes.
 	readings cron.SpecSchedule
-	zone     *time.Location
+	// zone is nil for "@every", which has an interval in place of times of day.
+	zone *time.Location
 }
 
 // ParseCron reads five fields or a word such as "@daily", perhaps after "CRON_TZ=Area/City".
@@ -40,7 +39,7 @@ func ParseCron(line string) (*Cron, error) {
 		return nil, errors.New("five fields must follow the zone")
 	case last > 0 && fields[last-1] == "@every":
 		if interval, err := time.ParseDuration(fields[last]); err == nil && last <= 2 && zoned == (last == 2) {
-			return &Cron{Interval: interval}, nil
+			return &Cron{interval: interval}, nil
 		}
 		return nil, errors.New("@every takes one duration, such as 90m")
 	case last >= 4:
@@ -85,13 +84,16 @@ func sundayFirst(field string) string {
 	return strings.Join(days, ",")
 }
 
+// Every returns the interval of an "@every" line.
+func (c *Cron) Every() (interval time.Duration, ok bool) { return c.interval, c.zone == nil }
+
 // FixedHours reports whether the line leaves out some hours of the day.
 func (c *Cron) FixedHours() bool { return c.zone != nil && c.readings.Hour&everyHour != everyHour }
 
 // Next returns the line's first time after a moment, or the zero time if none comes.
 func (c *Cron) Next(after time.Time) time.Time {
 	if c.zone == nil {
-		return after.Add(max(c.Interval, time.Second)).Truncate(time.Second)
+		return after.Add(max(c.interval, time.Second)).Truncate(time.Second)
 	}
 	at := after.In(c.zone)
 	passed := reading(at)

@@ -11,6 +11,7 @@ type Manual struct {
 	mu          sync.Mutex
 	now, steady int64
 	alarms      []*alarm
+	watchers    map[*func()]struct{}
 }
 
 type alarm struct {
@@ -22,7 +23,7 @@ type alarm struct {
 
 // NewManual returns a clock that stands at start.
 func NewManual(start time.Time) *Manual {
-	return &Manual{now: start.UnixMicro(), steady: start.UnixMicro()}
+	return &Manual{now: start.UnixMicro(), steady: start.UnixMicro(), watchers: map[*func()]struct{}{}}
 }
 
 // Now implements Clock.
@@ -43,6 +44,18 @@ func (c *Manual) At(moment int64, f func()) func() { return c.set(&alarm{&c.now,
 // After implements Clock.
 func (c *Manual) After(span time.Duration, f func()) func() {
 	return c.set(&alarm{&c.steady, c.Steady() + span.Microseconds(), f})
+}
+
+// OnSetBack implements Clock.
+func (c *Manual) OnSetBack(f func()) func() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watchers[&f] = struct{}{}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.watchers, &f)
+	}
 }
 
 func (c *Manual) set(a *alarm) func() {
@@ -89,6 +102,11 @@ func (c *Manual) move(wall, steady time.Duration) {
 		}
 		return a.moment <= *a.hand
 	})
+	if wall < 0 {
+		for f := range c.watchers {
+			due = append(due, &alarm{ring: *f})
+		}
+	}
 	c.mu.Unlock()
 	for _, a := range due {
 		a.ring()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/clock"
 	"github.com/actord/actord/internal/store"
 )
 
@@ -27,6 +28,8 @@ const (
 // wake is a tenant's entry in the cluster's wake index. A tenant without tasks has none.
 type wake struct {
 	Due int64 `json:"due,omitzero"`
+	// Since is when the tenant fell asleep. If the clock is set back to before that, Due is in doubt.
+	Since int64 `json:"since,omitzero"`
 	// FailedIn, if set, is the revision of the app in which work last failed. A later one makes it due.
 	FailedIn int64 `json:"failed_in,omitzero"`
 	// Holder, if set, is the process that has the tenant awake. To all others it is due.
@@ -88,7 +91,7 @@ func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
 	defer cancel()
-	entry := wake{Due: max(due, 1)}
+	entry := wake{Due: max(due, 1), Since: c.node.Config.Clock.Now()}
 	if failing {
 		entry.FailedIn = c.node.App().Revision
 	}
@@ -148,6 +151,8 @@ func (w *waker) reconsider(tenant string) {
 		w.setAlarm(tenant, store.Never)
 	case entry.FailedIn != 0 && entry.FailedIn < w.node.App().Revision:
 		w.setAlarm(tenant, 0)
+	case entry.Since == 0 || entry.Since > w.node.Config.Clock.Now()+clock.Tolerance:
+		w.setAlarm(tenant, 0)
 	default:
 		w.setAlarm(tenant, entry.Due)
 	}
@@ -199,6 +204,7 @@ func (w *waker) note(update jetstream.KeyValueEntry) {
 func (w *waker) run() {
 	w.running.Go(w.watch)
 	clock := w.node.Config.Clock
+	defer clock.OnSetBack(w.reconsiderAll)()
 	var waking errgroup.Group
 	waking.SetLimit(wakeGroup)
 	defer func() { _ = waking.Wait() }()

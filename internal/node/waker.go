@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/clock"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -30,6 +31,8 @@ type waker struct {
 	running sync.WaitGroup
 	// next is the time that the timer is set for.
 	next atomic.Int64
+	// checked is unset at the start and when the clock is set back, until the index was searched for due times in doubt.
+	checked atomic.Bool
 
 	mu          sync.Mutex
 	cancelAlarm func()
@@ -49,7 +52,7 @@ func setWake(db *sqlitewriter.Writer, tenant string, due int64, failing bool) {
 		db.Write(`DELETE FROM wake WHERE tenant = ?`).Text(tenant).Run()
 		return
 	}
-	db.Write(`INSERT INTO wake VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET due = excluded.due, failing = excluded.failing
+	db.Write(`INSERT INTO wake (tenant, due, failing) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET due = excluded.due, failing = excluded.failing
 		WHERE due != excluded.due OR failing != excluded.failing`).Text(tenant).Int(due).Bool(failing).Run()
 }
 
@@ -59,7 +62,11 @@ func (w *waker) Awake(tenant string) error {
 
 func (w *waker) Asleep(tenant string, due int64, failing bool) error {
 	due = max(due, 0)
-	err := w.node.db.transact(func(db *sqlitewriter.Writer) { setWake(db, tenant, due, failing) })
+	now := w.node.Config.Clock.Now()
+	err := w.node.db.transact(func(db *sqlitewriter.Writer) {
+		setWake(db, tenant, due, failing)
+		db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(now).Text(tenant).Run()
+	})
 	if due < w.next.Load() {
 		w.kick()
 	}
@@ -99,7 +106,12 @@ func (w *waker) kick() {
 }
 
 func (w *waker) start() {
+	stopWatching := w.node.Config.Clock.OnSetBack(func() {
+		w.checked.Store(false)
+		w.kick()
+	})
 	w.running.Go(func() {
+		defer stopWatching()
 		for {
 			if err := w.wakeDue(); err != nil {
 				w.node.Config.Log.Error("waking tenants failed", "error", err)
@@ -160,9 +172,14 @@ func (w *waker) wakeDue() error {
 
 func (w *waker) takeDue(now int64) (tenants []string, next int64, err error) {
 	next = store.Never
+	checked := w.checked.Swap(true)
 	err = w.node.db.transact(func(db *sqlitewriter.Writer) {
 		for tenant, due := range w.missed {
 			setWake(db, tenant, due, false)
+			db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(due).Text(tenant).Run()
+		}
+		if !checked {
+			db.Write(`UPDATE wake SET due = 0 WHERE due > 0 AND since > ?`).Int(w.node.Config.Clock.Now() + clock.Tolerance).Run()
 		}
 		for row := range db.Read(`SELECT due, tenant FROM wake WHERE due >= 0 ORDER BY due LIMIT ?`).Int(wakeGroup).Rows() {
 			if next = row.Int(); next > now {
@@ -175,6 +192,7 @@ func (w *waker) takeDue(now int64) (tenants []string, next int64, err error) {
 		}
 	})
 	if err != nil {
+		w.checked.Store(false)
 		// A commit that failed may be in the file all the same.
 		for _, tenant := range tenants {
 			w.missed[tenant] = 0

@@ -9,7 +9,7 @@ import (
 
 func (s *Store) appendEvent(e *app.Event) {
 	stream := s.stream(Key{e.Aggregate, e.AggregateID})
-	if e.Position != s.position+1 || e.Version != stream.Version+1 || e.Time < s.clock {
+	if e.Position != s.position+1 || e.Version != stream.Version+1 || e.Time < s.eventTime {
 		s.db.Fail(fmt.Errorf("event %s does not continue the log", e.ID))
 	}
 	if stream.Version > 0 && stream.Version%milestoneEvents == 0 {
@@ -21,7 +21,10 @@ func (s *Store) appendEvent(e *app.Event) {
 		Text(e.Type).Int(e.SchemaVersion).Text(e.ID).Int(e.Time).
 		Text(string(e.Caller.Role)).Text(e.Caller.Subject).Text(e.Caller.Tenant).
 		Text(e.CorrelationID).Text(e.CausationID).Int(e.Depth).Text(e.Trace).Text(e.Lineage).TextBytes(e.Payload).Run()
-	if s.position, s.clock = e.Position, e.Time; e.CausationID != "" {
+	if e.Time > s.eventTime {
+		s.eventTime, s.clock = e.Time, max(s.clock, e.Time)
+	}
+	if s.position = e.Position; e.CausationID != "" {
 		s.caused = e.Position
 	}
 	stream.Version, stream.Head, stream.Kept = e.Version, e.Position, app.Kept{}

@@ -108,6 +108,11 @@ func (l *Ledger) Find(id ID, now int64) *Record {
 	return nil
 }
 
+// LastStored is when the last record was stored, or 0 if there is none.
+func (l *Ledger) LastStored() int64 {
+	return l.db.Read(`SELECT stored FROM ` + l.table + ` ORDER BY seq DESC LIMIT 1`).Scalar()
+}
+
 func (l *Ledger) newest(id ID) *Record {
 	l.load()
 	if seq, ok := l.tail[id]; ok {

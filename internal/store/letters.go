@@ -15,6 +15,8 @@ type Letter struct {
 	Parked int64  `cbor:"Parked"`
 	Error  string `cbor:"Error"`
 	Stack  string `cbor:"Stack"`
+	// Reason says why it was given up. Letters of format 1 have none.
+	Reason string `cbor:"Reason,omitzero"`
 }
 
 // LetterFilter selects letters. Empty fields select all, but Status must be set.
@@ -31,18 +33,18 @@ func (s *Store) putLetter(l *Letter) {
 		s.db.Write(`DELETE FROM letters WHERE id = ?`).Text(l.ID).Run()
 		return
 	}
-	s.db.Write(`INSERT OR REPLACE INTO letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+	s.db.Write(`INSERT OR REPLACE INTO letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
 		Text(l.ID).Text(l.Status).Text(l.Pin).Int(l.Time).Int(l.Attempts).Int(l.Parked).Text(l.Salt).
-		Text(l.Kind).Text(l.Handler).Text(l.Lane).Int(l.Position).Text(l.Error).Text(l.Stack).TextBytes(l.Detail).Run()
+		Text(l.Kind).Text(l.Handler).Text(l.Lane).Int(l.Position).Text(l.Error).Text(l.Stack).TextBytes(l.Detail).Text(l.Reason).Run()
 }
 
-const selectLetters = `SELECT id, status, pin, time, attempts, parked, error, stack,
+const selectLetters = `SELECT id, status, pin, time, attempts, parked, error, stack, reason,
 	kind, handler, lane, position, detail, salt FROM letters `
 
 func readLetter(row *sqlitewriter.Row) (*Letter, int) {
 	l := &Letter{
 		ID: row.Text(), Status: row.Text(), Pin: row.Text(), Time: row.Int(), Attempts: row.Int(), Parked: row.Int(),
-		Error: row.Text(), Stack: row.Text(), Work: readWork(row),
+		Error: row.Text(), Stack: row.Text(), Reason: row.Text(), Work: readWork(row),
 	}
 	return l, len(l.Detail) + len(l.Error) + len(l.Stack)
 }

@@ -31,7 +31,6 @@ const (
 // The marks that the store keeps itself.
 const (
 	indexedMark = "indexed"
-	clockMark   = "clock"
 	chainedMark = "chained"
 	// A tenant gets a new era when it is restored, or created again after a delete. Until then it is 0.
 	EraMark = "era"
@@ -45,9 +44,10 @@ type Store struct {
 	// Once remembers calls for their window, and Receipts for good.
 	Once, Receipts *Ledger
 
-	position, committed, clock int64
-	streams                    streamIndex
-	era, birth                 int64
+	times
+	position, committed int64
+	streams             streamIndex
+	era, birth          int64
 	// chained is as the mark, and no event after caused has a cause.
 	chained, caused int64
 	// due holds each queue's earliest ready task. It may be early, never late.
@@ -62,9 +62,9 @@ func Open(path string) (*Store, error) {
 	}
 	s := &Store{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}
 	for row := range db.Read(`SELECT position, time FROM events ORDER BY position DESC LIMIT 1`).Rows() {
-		s.position, s.clock = row.Int(), row.Int()
+		s.position, s.eventTime = row.Int(), row.Int()
 	}
-	s.clock = max(s.clock, s.Mark(clockMark))
+	s.readTimes()
 	s.committed, s.caused, s.chained = s.position, s.position, s.Mark(chainedMark)
 	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
 	s.readTail()
@@ -81,9 +81,6 @@ func (s *Store) Position() int64 { return s.position }
 
 // Committed is the position of the last committed event.
 func (s *Store) Committed() int64 { return s.committed }
-
-// Clock is the latest time that the file has seen. No event may be earlier.
-func (s *Store) Clock() int64 { return s.clock }
 
 // Bytes is the size of the file with all that its log holds.
 func (s *Store) Bytes() int64 { return s.db.Bytes() }
@@ -142,6 +139,8 @@ type Batch struct {
 	Marks      []Mark      `cbor:"Marks"`
 	// Clock, if set, is a time that later events must not precede.
 	Clock int64 `cbor:"Clock"`
+	// Rewind, if set, is the time that the machine's clock was set back to.
+	Rewind int64 `cbor:"Rewind,omitzero"`
 }
 
 // Apply adds batch to the open transaction. Reads see it at once.
@@ -168,9 +167,8 @@ func (s *Store) Apply(batch *Batch) {
 	for _, mark := range batch.Marks {
 		s.putMark(mark)
 	}
-	if batch.Clock > s.clock {
-		s.clock = batch.Clock
-		s.putMark(Mark{clockMark, s.clock})
+	if s.advanceClock(batch); batch.Rewind != 0 {
+		s.rewind(batch.Rewind)
 	}
 }
 

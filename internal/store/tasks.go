@@ -54,6 +54,27 @@ type Task struct {
 	// Conflicts counts the times in a row that it was put off for conflicts.
 	Conflicts int64  `cbor:"Conflicts"`
 	Error     string `cbor:"Error"`
+	// Stalls counts the runs in a row that storage or overload undid.
+	Stalls int64 `cbor:"Stalls,omitzero"`
+	Wait
+}
+
+// Wait is what a task waits for, as it was when the wait began. It tells what to
+// do if the machine's clock is then set back.
+type Wait struct {
+	// Since is when it began, or 0 if it is for a moment that somebody named.
+	Since int64 `cbor:"Since,omitzero"`
+	// Until is when it ends. The task is due earlier if the clock was set back to before Since.
+	Until int64 `cbor:"Until,omitzero"`
+	// Span is how long after such a step the task is due.
+	Span int64 `cbor:"Span,omitzero"`
+	// Asked says that a handler or a service asked for it.
+	Asked bool `cbor:"Asked,omitzero"`
+}
+
+// WaitFor makes the task due at a time that was counted from since.
+func (t *Task) WaitFor(since, due int64) {
+	t.Due, t.Wait = due, Wait{Since: since, Until: due, Span: max(due-since, 0)}
 }
 
 func (s *Store) applyTasks(done, tasks []*Task) {
@@ -101,7 +122,9 @@ func (s *Store) insertTask(t Task) {
 	} else if ok {
 		s.setState(head.ID, Behind)
 	}
-	bindProgress(s.db.Write(`INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`), &t).
+	bindProgress(s.db.Write(`INSERT INTO tasks (state, queue, due, holder, claim, attempts, losses, conflicts, error, salt,
+		stalls, since, until, span, asked, kind, handler, lane, at, name, position, detail)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`), &t).
 		Text(t.Kind).Text(t.Handler).Text(t.Lane).Int(t.At).Text(t.Name).Int(t.Position).TextBytes(t.Detail).Run()
 	if t.State == Ready {
 		s.noteReady(t.Queue, t.Due)
@@ -110,7 +133,8 @@ func (s *Store) insertTask(t Task) {
 
 func (s *Store) updateTask(t *Task) {
 	bindProgress(s.db.Write(`UPDATE tasks SET state = ?, queue = ?, due = ?, holder = ?, claim = ?,
-		attempts = ?, losses = ?, conflicts = ?, error = ?, salt = ? WHERE id = ?`), t).Int(t.ID).Run()
+		attempts = ?, losses = ?, conflicts = ?, error = ?, salt = ?,
+		stalls = ?, since = ?, until = ?, span = ?, asked = ? WHERE id = ?`), t).Int(t.ID).Run()
 	if t.State == Ready {
 		s.noteReady(t.Queue, t.Due)
 	}
@@ -119,7 +143,8 @@ func (s *Store) updateTask(t *Task) {
 // bindProgress binds the fields that change during a task's life.
 func bindProgress(statement *sqlitewriter.Statement, t *Task) *sqlitewriter.Statement {
 	return statement.Int(int64(t.State)).Text(t.Queue).Int(t.Due).Int(t.Holder).Int(t.Claim).
-		Int(t.Attempts).Int(t.Losses).Int(t.Conflicts).Text(t.Error).Text(t.Salt)
+		Int(t.Attempts).Int(t.Losses).Int(t.Conflicts).Text(t.Error).Text(t.Salt).
+		Int(t.Stalls).Int(t.Since).Int(t.Until).Int(t.Span).Bool(t.Asked)
 }
 
 func (s *Store) noteReady(queue string, due int64) {
@@ -144,13 +169,13 @@ func (s *Store) readQueues() {
 func (s *Store) Queues() iter.Seq2[string, int64] { return maps.All(s.due) }
 
 const selectTasks = `SELECT id, state, queue, at, due, name, holder, claim, attempts, losses, conflicts, error,
-	kind, handler, lane, position, detail, salt FROM tasks `
+	stalls, since, until, span, asked, kind, handler, lane, position, detail, salt FROM tasks `
 
 func readTask(row *sqlitewriter.Row) (*Task, int) {
 	t := &Task{
 		ID: row.Int(), State: TaskState(row.Int()), Queue: row.Text(), At: row.Int(), Due: row.Int(), Name: row.Text(),
 		Holder: row.Int(), Claim: row.Int(), Attempts: row.Int(), Losses: row.Int(), Conflicts: row.Int(), Error: row.Text(),
-		Work: readWork(row),
+		Stalls: row.Int(), Wait: Wait{row.Int(), row.Int(), row.Int(), row.Int() != 0}, Work: readWork(row),
 	}
 	return t, len(t.Detail) + len(t.Error)
 }
@@ -216,10 +241,19 @@ func (s *Store) Failing(after, limit int64) []*Task {
 	return collect(s.db.Read(selectTasks+`INDEXED BY tasks_failing WHERE error != '' AND id > ? ORDER BY id LIMIT ?`).Int(after).Int(limit), readTask)
 }
 
-// CountPending counts the tasks in lanes whose time has come, but for those given up.
+// TimerLanes begins the lanes of timers. Names, which begin other lanes, sort before or after all of them.
+const TimerLanes = "@"
+
+// CountPending counts the tasks in lanes whose time has come, but for timers and those given up.
 func (s *Store) CountPending(now int64) int64 {
-	return s.db.Read(`SELECT (SELECT count(*) FROM tasks WHERE lane != '' AND at <= ?)
+	return s.db.Read(`SELECT (SELECT count(*) FROM tasks WHERE lane != '' AND lane < '@' AND at <= ?1)
+		+ (SELECT count(*) FROM tasks WHERE lane != '' AND lane >= 'A' AND at <= ?1)
 		- (SELECT count(*) FROM tasks WHERE state > 0 AND state = 3)`).Int(now).Scalar()
+}
+
+// CountBehind counts the tasks of a kind that wait behind the first of a lane.
+func (s *Store) CountBehind(lane, kind string) int64 {
+	return s.db.Read(`SELECT count(*) FROM tasks WHERE lane != '' AND lane = ? AND state = 0 AND kind = ?`).Text(lane).Text(kind).Scalar()
 }
 
 // CountNamed counts the named tasks of a kind.
