@@ -63,7 +63,7 @@ func (s *system) startCluster(setup setup) error {
 		s.nodes = append(s.nodes, other)
 	}
 	for i, n := range s.nodes {
-		if err := n.startNode(setup, nats, "--cluster", "--node", strconv.Itoa(i)); err != nil {
+		if err := n.startNode(setup, nats, "--cluster", "--nats-monitor", "http://"+strings.Join(s.monitors, ",http://"), "--node", strconv.Itoa(i)); err != nil {
 			return err
 		}
 	}

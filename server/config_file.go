@@ -55,6 +55,7 @@ type natsFile struct {
 	Cluster       bool     `toml:"cluster"`
 	Node          string   `toml:"node"`
 	Monitors      []string `toml:"monitors"`
+	AssumeSync    bool     `toml:"assume_sync"`
 	Credentials   string   `toml:"creds"`
 	CA            string   `toml:"ca"`
 	Cert          string   `toml:"cert"`
@@ -65,7 +66,7 @@ type natsFile struct {
 
 func (f *natsFile) apply(n *NATS) error {
 	*n = NATS{
-		URL: f.URL, Credentials: f.Credentials, CA: f.CA, Cert: f.Cert, Key: f.Key, Monitors: f.Monitors,
+		URL: f.URL, Credentials: f.Credentials, CA: f.CA, Cert: f.Cert, Key: f.Key, Monitors: f.Monitors, AssumeSync: f.AssumeSync,
 		Publish: f.Publish, Ingest: f.Ingest, IngestTenants: f.IngestTenants, Cluster: f.Cluster, Node: f.Node,
 	}
 	return errors.Join(f.Replicas.into("nats.replicas", count(&n.Replicas)), f.SnapshotAfter.into("nats.snapshot_after", size(&n.SnapshotBytes)))

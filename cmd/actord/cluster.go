@@ -21,6 +21,7 @@ type natsFlags struct {
 	Cluster      bool     `help:"Run as one node of a cluster."`
 	Node         string   `placeholder:"NAME" help:"The node's name (default: the host's)."`
 	Monitor      []string `name:"nats-monitor" placeholder:"URL" help:"A NATS server's monitoring port, to check that it syncs."`
+	AssumeSync   bool     `name:"nats-assume-sync" help:"Take it on trust that NATS syncs, where its monitoring ports are out of reach."`
 	Creds        string   `name:"nats-creds" placeholder:"FILE" help:"NATS credentials."`
 	CA           string   `name:"nats-ca" placeholder:"FILE" help:"The certificates to trust for NATS."`
 	Cert         string   `name:"nats-cert" placeholder:"FILE" help:"A client certificate for NATS."`
@@ -30,6 +31,7 @@ type natsFlags struct {
 func (f *natsFlags) apply(n *server.NATS) {
 	n.URL, n.Node = cmp.Or(f.NATS, n.URL), cmp.Or(f.Node, n.Node)
 	n.Publish, n.Ingest, n.Cluster = n.Publish || f.Publish, n.Ingest || f.Ingest, n.Cluster || f.Cluster
+	n.AssumeSync = n.AssumeSync || f.AssumeSync
 	n.Credentials, n.CA, n.Cert, n.Key = cmp.Or(f.Creds, n.Credentials), cmp.Or(f.CA, n.CA), cmp.Or(f.Cert, n.Cert), cmp.Or(f.Key, n.Key)
 	if f.IngestTenant != nil {
 		n.IngestTenants = f.IngestTenant

@@ -11,6 +11,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -315,9 +316,45 @@ func TestAClusterRefusesANATSThatDoesNotSync(t *testing.T) {
 	d := &daemon{Client: client.New("", ""), t: t}
 	d.fails("sync_interval: always", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-monitor", "http://"+b.monitor)
 	d.fails("need --nats", "serve", "--data", t.TempDir(), "--cluster")
-	d = start(t, "serve", "--cluster", "--nats", b.address)
-	require.Contains(t, d.log.String(), "cannot tell whether NATS syncs")
+	d.fails("--cluster needs --nats-monitor", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address)
+	other := loneBroker(t, syncAlways).start()
+	d.fails("add its port to --nats-monitor", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-monitor", "http://"+other.monitor)
+	start(t, "serve", "--cluster", "--nats", b.address, "--nats-monitor", "http://"+freeAddress(t)).awaitReadiness(503, "cannot tell whether")
+	d = start(t, "serve", "--cluster", "--nats", b.address, "--nats-assume-sync")
 	require.Contains(t, d.cli("cluster", "status"), "not known to sync")
+
+	js := b.jetStream()
+	config := awaitStream(t, js, "ACTORD_LOG_3").CachedInfo().Config
+	config.MaxAge = time.Hour
+	_, err := js.UpdateStream(t.Context(), config)
+	require.NoError(t, err)
+	d.fails("ACTORD_LOG_3 has a maximum age", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-assume-sync")
+}
+
+func TestANodeStopsServingWhileNATSHasStoppedSyncing(t *testing.T) {
+	t.Parallel()
+	b := loneBroker(t, syncAlways).start()
+	m := newFleet(t, b).grow(1).nodes[0]
+	restartWith := func(old, setting string) {
+		path := b.args[len(b.args)-1]
+		config, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(path, bytes.Replace(config, []byte(old), []byte(setting), 1), 0o600))
+		b.kill()
+		b.start()
+	}
+	restartWith("always", `"2m"`)
+	m.awaitReadiness(503, "sync_interval: always")
+	restartWith(`"2m"`, "always")
+	m.awaitReadiness(200, "ok")
+}
+
+func (d *daemon) awaitReadiness(status int, reason string) {
+	d.t.Helper()
+	require.Eventually(d.t, func() bool {
+		got, body := d.get("/readyz")
+		return got == status && strings.Contains(body, reason)
+	}, Patience, Tick, "/readyz says "+reason)
 }
 
 func TestANodeSaysWhyItIsNotReadyAndRecovers(t *testing.T) {
@@ -325,23 +362,17 @@ func TestANodeSaysWhyItIsNotReadyAndRecovers(t *testing.T) {
 	certificate, key := selfSigned(t)
 	b := loneBroker(t, fmt.Sprintf("%s\nauthorization { user: ann, password: hunter2 }\ntls { cert_file: %q, key_file: %q, verify: true, ca_file: %[2]q }",
 		syncAlways, certificate, key))
-	args := []string{"serve", "--cluster", "--nats-ca", certificate, "--nats-cert", certificate, "--nats-key", key, "--nats"}
+	args := []string{"serve", "--cluster", "--nats-monitor", "http://" + b.monitor, "--nats-ca", certificate, "--nats-cert", certificate, "--nats-key", key, "--nats"}
 	d := start(t, append(args, "tls://ann:hunter2@"+b.address)...)
-	awaitReadiness := func(d *daemon, status int, reason string) {
-		require.Eventually(t, func() bool {
-			got, body := d.get("/readyz")
-			return got == status && strings.Contains(body, reason)
-		}, Patience, Tick, "/readyz says "+reason)
-	}
-	awaitReadiness(d, 503, "NATS is unreachable")
+	d.awaitReadiness(503, "NATS is unreachable")
 	b.start()
-	awaitReadiness(d, 200, "ok")
-	awaitReadiness(start(t, append(args, "tls://ann:wrong@"+b.address)...), 503, "uthorization")
+	d.awaitReadiness(200, "ok")
+	start(t, append(args, "tls://ann:wrong@"+b.address)...).awaitReadiness(503, "uthorization")
 	d.deploy("examples/bank")
 	d.run(deposit("acme", "a", 1))
 
 	b.kill()
-	awaitReadiness(d, 503, "NATS is unreachable")
+	d.awaitReadiness(503, "NATS is unreachable")
 	d.Patience = 0
 	_, err := d.balanceOf("acme", "a")
 	Fails(t, err, app.Unavailable, "NATS is unreachable")

@@ -32,7 +32,7 @@ type Cluster struct {
 	logs                    [logStreams]jetstream.Stream
 	settings, leases, wakes jetstream.KeyValue
 	objects                 jetstream.ObjectStore
-	unverified              []string
+	syncs                   syncs
 
 	members    *members
 	waker      *waker
@@ -70,6 +70,7 @@ func (c *Cluster) Join(n *node.Node, own node.Admin, givenToken string) error {
 		}
 	}
 	c.running.Go(c.dropDeleted)
+	c.running.Go(c.watchSyncs)
 	return nil
 }
 

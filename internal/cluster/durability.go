@@ -3,24 +3,60 @@ package cluster
 import (
 	"context"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/actord/actord/app"
 )
 
-// checkSyncs asks the servers whether they sync before they acknowledge, which
-// they tell only on their monitoring ports. It returns the names of those that do.
-func (l *Link) checkSyncs(ctx context.Context) (servers []string, err error) {
-	for _, monitor := range l.config.Monitors {
+const (
+	// syncCheckPause is how soon a node notices a server that was restarted without syncing.
+	syncCheckPause = 2 * time.Second
+	// silenceTime is how long a replica must not have been heard from to count as down.
+	silenceTime = 3 * time.Second
+)
+
+// syncs is what a node knows of whether the NATS servers sync before they
+// acknowledge. They tell that only on their monitoring ports.
+type syncs struct {
+	// verified holds the servers that synced when they last answered.
+	verified sync.Map
+	// refusal is set while a server says that it does not.
+	refusal atomic.Pointer[error]
+}
+
+func (s *syncs) knows(server string) bool {
+	_, known := s.verified.Load(server)
+	return known
+}
+
+// check fails while a server is known not to sync.
+func (s *syncs) check() error {
+	if refusal := s.refusal.Load(); refusal != nil {
+		return app.Errorf(app.Unavailable, "%v", *refusal)
+	}
+	return nil
+}
+
+// ask asks each monitoring port. It returns why some gave no answer, and why an answer is not good enough.
+func (s *syncs) ask(ctx context.Context, monitors []string) (silence, refusal error) {
+	for _, monitor := range monitors {
 		var settings struct {
 			Name      string `json:"server_name"`
 			JetStream struct {
 				Config struct {
-					SyncAlways bool `json:"sync_always"`
+					SyncAlways bool   `json:"sync_always"`
+					StoreDir   string `json:"store_dir"`
 				} `json:"config"`
 			} `json:"jetstream"`
 		}
@@ -30,16 +66,18 @@ func (l *Link) checkSyncs(ctx context.Context) (servers []string, err error) {
 		}
 		switch {
 		case err != nil:
-			// One server that is down must not keep a node from starting.
-			l.log.Warn("a NATS monitoring port does not answer", "error", err)
-		case !settings.JetStream.Config.SyncAlways:
-			return nil, fmt.Errorf("the NATS server %s acknowledges writes before it syncs them, so a power failure would lose them; "+
+			silence = err
+		case settings.JetStream.Config.SyncAlways:
+			s.verified.Store(settings.Name, true)
+		case settings.JetStream.Config.StoreDir != "":
+			s.verified.Delete(settings.Name)
+			refusal = fmt.Errorf("the NATS server %s acknowledges writes before it syncs them, so a power failure would lose them; "+
 				"put `sync_interval: always` in its jetstream block", settings.Name)
 		default:
-			servers = append(servers, settings.Name)
+			silence = fmt.Errorf("no JetStream runs behind the monitoring port of %q", settings.Name)
 		}
 	}
-	return servers, nil
+	return silence, refusal
 }
 
 func fetch(ctx context.Context, address string) ([]byte, error) {
@@ -57,32 +95,85 @@ func fetch(ctx context.Context, address string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(response.Body, 1<<20))
 }
 
-// keepers names the servers that hold a stream.
-func (l *Link) keepers(info *jetstream.StreamInfo) []string {
+// keepers names the servers that hold a stream, and says of each whether it is up.
+func (l *Link) keepers(info *jetstream.StreamInfo) map[string]bool {
 	if info.Cluster == nil || info.Cluster.Name == "" {
-		return []string{l.nc.ConnectedServerName()}
+		return map[string]bool{l.nc.ConnectedServerName(): true}
 	}
-	names := []string{info.Cluster.Leader}
+	up := map[string]bool{info.Cluster.Leader: true}
 	for _, replica := range info.Cluster.Replicas {
-		names = append(names, replica.Name)
+		up[replica.Name] = !replica.Offline && replica.Active < silenceTime
 	}
-	return names
+	return up
 }
 
-// checkDurability notes the servers that hold the log and are not known to sync.
+// checkDurability lets a node join only if every server that could acknowledge a write is known to sync it.
 func (c *Cluster) checkDurability() error {
-	synced, err := c.checkSyncs(c.ctx)
-	c.unverified = nil
+	silence, refusal := c.syncs.ask(c.ctx, c.config.Monitors)
+	if refusal != nil {
+		return refusal
+	}
+	names := []string{"KV_" + c.settings.Bucket(), "KV_" + c.wakes.Bucket(), "OBJ_" + objectBucket}
 	for _, log := range c.logs {
-		for _, server := range c.keepers(log.CachedInfo()) {
-			if server != "" && !slices.Contains(synced, server) && !slices.Contains(c.unverified, server) {
-				c.unverified = append(c.unverified, server)
+		names = append(names, log.CachedInfo().Config.Name)
+	}
+	unknown := map[string]bool{}
+	for _, name := range names {
+		stream, err := c.js.Stream(c.ctx, name)
+		if err != nil {
+			return failed("describe "+name, err)
+		}
+		if err := checkRetention(&stream.CachedInfo().Config); err != nil {
+			return err
+		}
+		for server, up := range c.keepers(stream.CachedInfo()) {
+			if server == "" {
+				return failed("describe "+name, errors.New("it has no leader"))
+			}
+			// One that is down must not keep a node from starting. It is asked when it is back.
+			if !c.syncs.knows(server) && !c.config.AssumeSync && (up || silence == nil) {
+				unknown[server] = true
 			}
 		}
 	}
-	if slices.Sort(c.unverified); err == nil && len(c.unverified) > 0 {
-		c.log.Warn("cannot tell whether NATS syncs before it acknowledges; without `sync_interval: always` a power failure loses "+
-			"acknowledged writes; pass --nats-monitor for each server to have it checked", "servers", strings.Join(c.unverified, ","))
+	switch servers := strings.Join(slices.Sorted(maps.Keys(unknown)), ", "); {
+	case servers == "":
+		return nil
+	case silence != nil:
+		return app.Errorf(app.Unavailable, "cannot tell whether the NATS server %s syncs before it acknowledges: %v", servers, silence)
+	default:
+		return fmt.Errorf("cannot tell whether the NATS server %s syncs before it acknowledges; add its port to --nats-monitor", servers)
 	}
-	return err
+}
+
+// checkRetention refuses a stream that the operator has set to drop what it acknowledged.
+func checkRetention(config *jetstream.StreamConfig) error {
+	limited := config.MaxMsgs > 0 || config.MaxBytes > 0
+	var flaw string
+	switch {
+	case config.Storage != jetstream.FileStorage:
+		flaw = "is kept in memory"
+	case config.PersistMode == jetstream.AsyncPersistMode:
+		flaw = "has the persist mode async"
+	case config.MaxAge > 0:
+		flaw = "has a maximum age"
+	case limited && config.Discard == jetstream.DiscardOld:
+		flaw = "discards old messages when it is full"
+	case config.MaxMsgsPerSubject > 0 && !strings.HasPrefix(config.Name, "KV_"):
+		flaw = "keeps only some messages of each subject"
+	default:
+		return nil
+	}
+	return fmt.Errorf("the NATS stream %s %s, so it would lose acknowledged writes", config.Name, flaw)
+}
+
+// watchSyncs stops the node from serving for as long as a server says that it does not sync.
+func (c *Cluster) watchSyncs() {
+	for len(c.config.Monitors) > 0 && pause(c.ctx, syncCheckPause) {
+		if _, refusal := c.syncs.ask(c.ctx, c.config.Monitors); refusal == nil {
+			c.syncs.refusal.Store(nil)
+		} else if c.syncs.refusal.Swap(&refusal) == nil {
+			c.log.Error("the node has stopped serving", "error", refusal)
+		}
+	}
 }

@@ -29,6 +29,8 @@ type Config struct {
 	Credentials, CA, Cert, Key string
 	// Monitors are the servers' HTTP monitoring URLs, which tell whether they sync.
 	Monitors []string
+	// AssumeSync is the operator's word that the servers sync, in place of Monitors.
+	AssumeSync bool
 	// Replicas is how many copies new streams get. Zero means 3, or 1 on a lone server.
 	Replicas int
 
@@ -54,6 +56,11 @@ func (c *Config) Check() error {
 		return errors.New(`--ingest needs --ingest-tenant NAME for each tenant that it may use, or "*" for all`)
 	case len(c.Monitors) > 0 && !c.Cluster:
 		return errors.New("--nats-monitor does nothing without --cluster")
+	case c.AssumeSync && !c.Cluster:
+		return errors.New("--nats-assume-sync does nothing without --cluster")
+	case c.Cluster && len(c.Monitors) == 0 && !c.AssumeSync:
+		return errors.New("--cluster needs --nats-monitor URL for each NATS server, to check that it has `sync_interval: always`, without which " +
+			"a power failure loses acknowledged writes; if you cannot reach those ports and know that it has, pass --nats-assume-sync")
 	case (c.Cert == "") != (c.Key == ""):
 		return errors.New("--nats-cert and --nats-key go together")
 	case c.Cluster:

@@ -21,6 +21,9 @@ func (c *Cluster) Ready() error {
 	if err := c.reachable(); err != nil {
 		return err
 	}
+	if err := c.syncs.check(); err != nil {
+		return err
+	}
 	if len(c.members.view.Load().members) == 0 || !c.members.leased() {
 		return app.Errorf(app.Unavailable, "the node has no lease; JetStream may be electing a leader, or lack a quorum")
 	}

@@ -144,6 +144,9 @@ func (c *Cluster) publishAfter(tenant string, sequence uint64, message *nats.Msg
 
 // append stores r after the record that it was made from, and gives it its sequence.
 func (c *Cluster) append(tenant string, r *record) (err error) {
+	if err := c.syncs.check(); err != nil {
+		return err
+	}
 	r.Format, r.Owner, r.Revision = logFormat, c.members.id, c.node.App().Revision
 	r.Debt += int64(len(r.body)) + recordCost
 	header, _ := json.Marshal(r)

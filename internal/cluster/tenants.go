@@ -80,7 +80,7 @@ func (c *Cluster) Tenants(ctx context.Context, after, containing string, limit i
 
 // Status describes the cluster as this node sees it.
 func (c *Cluster) Status(ctx context.Context) (client.Cluster, error) {
-	status := client.Cluster{Unverified: c.unverified, Replicas: math.MaxInt}
+	status := client.Cluster{Replicas: math.MaxInt}
 	if err := c.Ready(); err != nil {
 		return status, err
 	}
@@ -95,6 +95,11 @@ func (c *Cluster) Status(ctx context.Context) (client.Cluster, error) {
 			return status, err
 		}
 		status.Replicas, status.LogBytes = min(status.Replicas, info.Config.Replicas), status.LogBytes+int64(info.State.Bytes)
+		for server := range c.keepers(info) {
+			if server != "" && !c.syncs.knows(server) && !slices.Contains(status.Unverified, server) {
+				status.Unverified = append(status.Unverified, server)
+			}
+		}
 		if info.Cluster != nil {
 			for _, replica := range info.Cluster.Replicas {
 				if (replica.Offline || !replica.Current) && !slices.Contains(status.Lagging, replica.Name) {
@@ -103,5 +108,6 @@ func (c *Cluster) Status(ctx context.Context) (client.Cluster, error) {
 			}
 		}
 	}
+	slices.Sort(status.Unverified)
 	return status, nil
 }
