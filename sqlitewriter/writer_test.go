@@ -55,7 +55,7 @@ func TestValuesOfAnySizeComeBack(t *testing.T) {
 		rows := 0
 		for row := range w.Read(`SELECT data, typeof(data) FROM t WHERE n = ?`).Int(size).Rows() {
 			rows++
-			assert.Equal(t, data, row.Bytes(), "%d bytes came back changed", size)
+			assert.Equal(t, string(data), string(row.Bytes()), "%d bytes came back changed", size)
 			assert.Equal(t, "blob", row.Text(), "%d bytes came back changed", size)
 		}
 		assert.Equal(t, 1, rows, "%d bytes", size)

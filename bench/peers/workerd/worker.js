@@ -1,10 +1,20 @@
 // The bank as a Durable Object per tenant, behind the same routes as actord's.
 import { DurableObject } from "cloudflare:workers";
 
+/**
+ * @typedef {{ TOKEN: string, TENANTS: DurableObjectNamespace<Tenant> }} Env
+ * @typedef {{ status: number, body: string }} Reply
+ * @typedef {{ balance: number, version: number }} Wallet
+ * @typedef {{ seq: number, sender: string, tenant: string, wallet: string, amount: number }} Send
+ */
+
 const DAY = 24 * 60 * 60 * 1000;
+/** @type {(status: number, code: string) => Reply} */
 const problem = (status, code) => ({ status, body: JSON.stringify({ code }) });
+/** @type {(value: object) => Reply} */
 const ok = (value) => ({ status: 200, body: JSON.stringify(value) });
 
+/** @type {ExportedHandler<Env>} */
 export default {
   async fetch(request, env) {
     if (request.headers.get("Authorization") !== `Bearer ${env.TOKEN}`) {
@@ -27,9 +37,16 @@ export default {
   },
 };
 
-// No method awaits between its writes, so each is one transaction, and the
-// output gate holds its reply until that is synced.
+/**
+ * No method awaits between its writes, so each is one transaction, and the
+ * output gate holds its reply until that is synced.
+ * @extends {DurableObject<Env>}
+ */
 export class Tenant extends DurableObject {
+  /**
+   * @param {DurableObjectState} ctx
+   * @param {Env} env
+   */
   constructor(ctx, env) {
     super(ctx, env);
     this.sql = ctx.storage.sql;
@@ -42,6 +59,16 @@ export class Tenant extends DurableObject {
       CREATE TABLE IF NOT EXISTS inbox (sender TEXT PRIMARY KEY, seq INTEGER) WITHOUT ROWID;`);
   }
 
+  /**
+   * @template {Record<string, SqlStorageValue>} Row
+   * @param {string} query
+   * @param {SqlStorageValue[]} args
+   * @returns {Row[]}
+   */
+  rows(query, ...args) {
+    return /** @type {Row[]} */ (this.sql.exec(query, ...args).toArray());
+  }
+
   // Sockets use the hibernation API.
   fetch() {
     const [client, server] = Object.values(new WebSocketPair());
@@ -49,13 +76,16 @@ export class Tenant extends DurableObject {
     return new Response(null, { status: 101, webSocket: client });
   }
 
+  /** @param {WebSocket} socket */
   webSocketMessage(socket) {
     socket.send('{"ref":1,"type":"reply"}');
   }
 
+  /** @type {(tenant: string, type: string, id: string, command: string, text: string, key: string | null) => Reply} */
   run(tenant, type, id, command, text, key) {
     const identity = `${type}/${id}/${command}/${key}`;
-    const [first] = this.sql.exec("SELECT request, reply FROM replies WHERE key = ?", identity).toArray();
+    /** @type {{ request: string, reply: string }[]} */
+    const [first] = this.rows("SELECT request, reply FROM replies WHERE key = ?", identity);
     if (first) return first.request === text ? { status: 200, body: first.reply } : problem(422, "key_reused");
     const payload = JSON.parse(text);
     const reply = type === "board" ? this.post(id, payload) : this.bank(tenant, id, command, payload);
@@ -65,6 +95,7 @@ export class Tenant extends DurableObject {
     return reply;
   }
 
+  /** @type {(tenant: string, id: string, command: string, payload: { amount: number, to: string, tenant?: string }) => Reply} */
   bank(tenant, id, command, payload) {
     const { amount, to } = payload;
     if (!Number.isSafeInteger(amount) || amount <= 0) return problem(400, "invalid");
@@ -83,19 +114,22 @@ export class Tenant extends DurableObject {
     return ok({ version, events: ["Sent"], result: null });
   }
 
+  /** @type {(id: string, change: number, type: string, payload: object) => Wallet} */
   move(id, change, type, payload) {
     this.record(id, type, payload);
-    return this.sql.exec(`INSERT INTO wallets VALUES (?, ?, 1) ON CONFLICT DO UPDATE
-      SET balance = balance + excluded.balance, version = version + 1 RETURNING balance, version`, id, change).one();
+    return /** @type {Wallet} */ (this.sql.exec(`INSERT INTO wallets VALUES (?, ?, 1) ON CONFLICT DO UPDATE
+      SET balance = balance + excluded.balance, version = version + 1 RETURNING balance, version`, id, change).one());
   }
 
+  /** @type {(stream: string, type: string, payload: object) => void} */
   record(stream, type, payload) {
     this.sql.exec("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", stream, type, JSON.stringify(payload), Date.now());
   }
 
+  /** @type {(id: string, payload: { author?: { name?: string }, text?: string, tags: string[] }) => Reply} */
   post(id, { author, text, tags }) {
     if (!author?.name || !text) return problem(400, "invalid");
-    const [row] = this.sql.exec("SELECT state, version FROM boards WHERE id = ?", id).toArray();
+    const row = this.board(id);
     const board = row ? JSON.parse(row.state) : { posts: 0, recent: [], tags: {} };
     board.posts++;
     board.recent = [...board.recent, { author, text }].slice(-3);
@@ -107,7 +141,7 @@ export class Tenant extends DurableObject {
     const version = (row?.version ?? 0) + 1 + tags.length;
     this.sql.exec("INSERT OR REPLACE INTO boards VALUES (?, ?, ?)", id, JSON.stringify(board), version);
     const sockets = this.ctx.getWebSockets();
-    const frame = sockets.length > 0 && JSON.stringify({ ref: 1, type: "event", position: version, data: { author, text } });
+    const frame = sockets.length > 0 ? JSON.stringify({ ref: 1, type: "event", position: version, data: { author, text } }) : "";
     for (const socket of sockets) socket.send(frame);
     return ok({ version, events: ["Posted", ...tags.map(() => "Tagged")], result: { posts: board.posts } });
   }
@@ -119,34 +153,49 @@ export class Tenant extends DurableObject {
 
   // The alarm hands each tenant all that waits for it in one call.
   async alarm() {
-    for (let rows; (rows = this.sql.exec("SELECT * FROM outbox ORDER BY seq LIMIT 1000").toArray()).length > 0; ) {
+    /** @type {Send[]} */
+    let rows;
+    while ((rows = this.rows("SELECT * FROM outbox ORDER BY seq LIMIT 1000")).length > 0) {
       const byTenant = Map.groupBy(rows, (row) => row.tenant);
       await Promise.all([...byTenant].map(([tenant, sends]) => this.env.TENANTS.getByName(tenant).receive(sends)));
-      this.sql.exec("DELETE FROM outbox WHERE seq <= ?", rows.at(-1).seq);
+      this.sql.exec("DELETE FROM outbox WHERE seq <= ?", rows[rows.length - 1].seq);
     }
     this.armed = false;
   }
 
+  /** @param {Send[]} sends */
   receive(sends) {
     const { sender } = sends[0];
-    const seen = this.sql.exec("SELECT seq FROM inbox WHERE sender = ?", sender).toArray()[0]?.seq ?? 0;
+    const seen = Number(this.rows("SELECT seq FROM inbox WHERE sender = ?", sender)[0]?.seq ?? 0);
     for (const { seq, wallet, amount } of sends) {
       if (seq > seen) this.move(wallet, amount, "Deposited", { amount });
     }
-    this.sql.exec("INSERT OR REPLACE INTO inbox VALUES (?, ?)", sender, Math.max(seen, sends.at(-1).seq));
+    this.sql.exec("INSERT OR REPLACE INTO inbox VALUES (?, ?)", sender, Math.max(seen, sends[sends.length - 1].seq));
   }
 
+  /** @param {string | null} id */
   wallet(id) {
-    return this.sql.exec("SELECT balance, version FROM wallets WHERE id = ?", id).toArray()[0] ?? { balance: 0, version: 0 };
+    /** @type {Wallet[]} */
+    const [row] = this.rows("SELECT balance, version FROM wallets WHERE id = ?", id);
+    return row ?? { balance: 0, version: 0 };
   }
 
+  /** @param {string} id */
+  board(id) {
+    /** @type {{ state: string, version: number }[]} */
+    const rows = this.rows("SELECT state, version FROM boards WHERE id = ?", id);
+    return rows.at(0);
+  }
+
+  /** @param {string | null} id */
   balance(id) {
     return ok({ result: { balance: this.wallet(id).balance } });
   }
 
+  /** @type {(type: string, id: string) => Reply} */
   state(type, id) {
     if (type === "board") {
-      const [row] = this.sql.exec("SELECT state, version FROM boards WHERE id = ?", id).toArray();
+      const row = this.board(id);
       return row ? ok({ version: row.version, state: JSON.parse(row.state) }) : problem(404, "not_found");
     }
     const { balance, version } = this.wallet(id);

@@ -4,7 +4,7 @@ package main
 
 import (
 	"crypto/rand"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"flag"
 	"log"
@@ -18,8 +18,8 @@ import (
 
 const tenant = "theatre"
 
-//go:embed index.html
-var page []byte
+//go:embed index.html page.js
+var page embed.FS
 
 func main() {
 	listen := flag.String("listen", "127.0.0.1:8480", "the address to listen on")
@@ -32,7 +32,7 @@ func main() {
 
 func site(actord *client.Client) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(page) })
+	mux.Handle("GET /", http.FileServerFS(page))
 	mux.HandleFunc("POST /session", func(w http.ResponseWriter, r *http.Request) {
 		subject := rand.Text()
 		minted, err := actord.Mint(r.Context(), client.TokenRequest{Subject: subject, Tenants: []string{tenant}, Role: app.User})

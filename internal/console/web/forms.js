@@ -1,15 +1,29 @@
 import { api, manifests } from "./api.js";
 import { acting, card, h, json, put } from "./dom.js";
+/** @import { Content } from "./dom.js" */
 
-/** Returns a control for a schema, and what reads it as JSON text. Numbers stay text, so none is rounded. */
-function control(name, schema = {}, required) {
+/**
+ * @typedef {[Content, () => string | undefined]} Control what is shown, and what reads it as JSON text
+ * @typedef {{ title: string, payload?: API.Schema, extra?: Content, path: () => string[] }} Choice
+ */
+
+/** @type {Record<string, string>} */
+const examples = { "date-time": "2030-01-31T09:00:00Z", "go-duration": "90s" };
+
+/**
+ * Numbers stay text, so none is rounded.
+ * @param {string} name
+ * @param {API.Schema} schema
+ * @returns {Control}
+ */
+function control(name, schema = {}, required = false) {
   const attributes = { name, required, "aria-label": name || "payload" };
   if (schema.type === "boolean") {
     const box = h("input", { name, type: "checkbox" });
     return [box, () => String(box.checked)];
   }
-  const simple = ["string", "integer", "number"].includes(schema.type);
-  const hint = { "date-time": "2030-01-31T09:00:00Z", "go-duration": "90s" }[schema.format] ?? schema.type;
+  const simple = ["string", "integer", "number"].includes(schema.type ?? "");
+  const hint = examples[schema.format ?? ""] ?? schema.type;
   const field = simple ? h("input", attributes, { placeholder: hint }) : h("textarea", attributes, { placeholder: `JSON ${hint ?? ""}` });
   return [field, () => {
     if (field.value === "") return undefined;
@@ -23,6 +37,7 @@ function control(name, schema = {}, required) {
   }];
 }
 
+/** @type {(schema?: API.Schema) => Control} */
 function fields(schema) {
   if (schema?.type !== "object" || schema.additionalProperties) return control("", schema, false);
   const members = Object.entries(schema.properties ?? {}).map(([name, member]) => {
@@ -35,11 +50,17 @@ function fields(schema) {
 
 const newKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 
-/** choices have a title, a schema, and what gives their path. */
+/**
+ * @param {Choice[]} choices
+ * @param {() => Promise<unknown>} [afterwards]
+ */
 function form(choices, afterwards) {
   if (choices.length === 0) return h(".empty", "There is nothing that a client may run.");
   const choice = h("select", { "aria-label": "Handler" }, choices.map(({ title }) => h("option", title))), inputs = h(".stack"), result = h(".result");
-  let read, key;
+  /** @type {Control[1]} */
+  let read;
+  /** @type {string | undefined} */
+  let key;
   function choose() {
     const chosen = choices[choice.selectedIndex], [elements, reader] = fields(chosen.payload);
     put(inputs, chosen.extra, elements);
@@ -58,13 +79,17 @@ function form(choices, afterwards) {
   return h("form.stack", { onsubmit: acting(result, submit), oninput: () => (key = undefined) }, choice, inputs, h("button.primary", "Run"), result);
 }
 
+/** @param {API.Endpoint[]} endpoints */
 const forClients = (endpoints = []) => endpoints.filter(({ access }) => access !== "internal");
 
+/** @type {(tenant: string, aggregate: API.AggregateType, id: string, afterwards: () => Promise<unknown>) => Content} */
 export const commandForm = (tenant, aggregate, id, afterwards) =>
   form(forClients(aggregate.commands).map(({ name, payload }) => ({ title: name, payload, path: () => ["tenants", tenant, "aggregates", aggregate.name, id, name] })), afterwards);
 
+/** @param {string} tenant */
 export async function run(tenant) {
   const all = await manifests(), id = h("input", { required: true }), extra = h("label", "id", id);
+  /** @type {(section: string, endpoints?: API.Endpoint[]) => Choice[]} */
   const named = (section, endpoints) => forClients(endpoints).map(({ name, payload }) => ({ title: name, payload, path: () => ["tenants", tenant, section, name] }));
   const commands = all.flatMap((m) => m.aggregates ?? []).flatMap((aggregate) => forClients(aggregate.commands).map(({ name, payload }) => ({
     title: `${aggregate.name}/${name}`, payload, extra, path: () => ["tenants", tenant, "aggregates", aggregate.name, id.value, name],

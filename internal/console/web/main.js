@@ -3,8 +3,11 @@ import { acting, h, problem, put } from "./dom.js";
 import { modules, nodes } from "./modules.js";
 import { overview } from "./overview.js";
 import { letters, tenant, tenants } from "./tenants.js";
+/** @import { Content } from "./dom.js" */
 
-const main = document.querySelector("main"), signOut = document.getElementById("sign-out");
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const signOut = /** @type {HTMLElement} */ (document.getElementById("sign-out"));
+/** @type {Record<string, (...parts: string[]) => Promise<Content>>} */
 const pages = { "": overview, tenants: (name, ...rest) => (name ? tenant(name, ...rest) : tenants()), letters, modules, nodes };
 
 function signIn() {
@@ -26,7 +29,7 @@ function signIn() {
 let latest;
 async function show() {
   const [page = "", ...rest] = location.hash.slice(2).split("/");
-  for (const item of document.querySelectorAll("nav a:not(.brand)")) item.ariaCurrent = item.hash === `#/${page}` ? "page" : null;
+  for (const item of document.querySelectorAll("nav a:not(.brand)")) item.ariaCurrent = item.getAttribute("href") === `#/${page}` ? "page" : null;
   const build = async () => (Object.hasOwn(pages, page) ? pages[page] : overview)(...rest.map(decodeURIComponent));
   const asked = (latest = build().catch((error) => (["unauthorized", "forbidden"].includes(error.code) ? signIn() : h(".card", problem(error)))));
   const content = await asked;
