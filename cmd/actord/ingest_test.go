@@ -111,13 +111,17 @@ func TestAnUnavailableTenantHoldsUpOnlyItsOwnCommands(t *testing.T) {
 	in := startIngesting(t, "")
 	obstacle := filepath.Join(in.data, "tenants", "stuck.db")
 	require.NoError(t, os.Mkdir(obstacle, 0o700))
-	for range 2 {
+	awaitWarnings := func(count int) {
+		require.Eventually(t, func() bool { return strings.Count(in.log.String(), "commands from NATS wait") >= count }, Patience, Tick, "each start says so")
+	}
+	for i := range 2 {
 		in.send("stuck", 700, 0)
+		awaitWarnings(i + 1)
 		in.send("acme", 10, 0)
 		in.awaitInOrder("acme")
 		in.crash()
 	}
-	require.Eventually(t, func() bool { return strings.Count(in.log.String(), "commands from NATS wait") >= 3 }, Patience, Tick, "each start says so")
+	awaitWarnings(3)
 	require.NoError(t, os.Remove(obstacle))
 	in.send("stuck", 100, 0)
 	in.awaitInOrder("stuck")

@@ -289,7 +289,7 @@ func TestANATSThatIsTooOldIsRefusedByName(t *testing.T) {
 	}))
 	d := &daemon{Client: client.New("", ""), t: t}
 	address := w.to(t, loneBroker(t, "").start().address)
-	d.fails("has version 2.9.1, and actord needs 2.11.0 or later", "serve", "--data", t.TempDir(), "--publish", "--nats", address)
+	d.fails("has version 2.9.1, and actord needs 2.12.1 or later", "serve", "--data", t.TempDir(), "--publish", "--nats", address)
 }
 
 func TestAWriteWhoseAcknowledgementIsLostIsNotTakenForAnotherOwners(t *testing.T) {

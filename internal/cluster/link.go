@@ -148,9 +148,9 @@ func Connect(config Config, log *slog.Logger) (_ *Link, err error) {
 	return l, nil
 }
 
-// leastVersion is the first NATS that can make a write depend on another
-// subject's last message. An earlier one ignores that condition.
-const leastVersion = "2.11.0"
+// leastVersion is the oldest NATS that actord is tested on. Older ones may ignore
+// the condition that fences a replaced owner's reads, as 2.11.0 does.
+const leastVersion = "2.12.1"
 
 // checkVersion refuses the server that the link is connected to now, if it is too old.
 func (l *Link) checkVersion() error {
