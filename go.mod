@@ -3,6 +3,7 @@ module github.com/actord/actord
 go 1.27.0
 
 require (
+	github.com/MicahParks/jwkset v0.13.0
 	github.com/MicahParks/keyfunc/v3 v3.9.2
 	github.com/alecthomas/kong v1.17.0
 	github.com/anishathalye/porcupine v1.3.1
@@ -50,7 +51,6 @@ require (
 )
 
 require (
-	github.com/MicahParks/jwkset v0.13.0 // indirect
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cenkalti/backoff/v7 v7.1.5 // indirect

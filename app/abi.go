@@ -134,6 +134,7 @@ const (
 	Select
 	Verify
 	Deliver
+	Respond
 )
 
 // Effect is a message from a running handler to the engine.
@@ -152,9 +153,18 @@ type Effect struct {
 	Key string
 }
 
-// Signature claims that MAC is the HMAC of Signed, under a webhook's secret.
+// A webhook's request has these two after its real headers, whose names have no colon.
+const (
+	MethodHeader = ":method"
+	QueryHeader  = ":query"
+)
+
+// Ed25519 is the Hash of a Signature that a public key verifies.
+const Ed25519 = "ed25519"
+
+// Signature claims that MAC is the HMAC or the signature of Signed, under a webhook's secret.
 type Signature struct {
-	// Hash is sha1, sha256 or sha512.
+	// Hash is sha1, sha256, sha512 or Ed25519.
 	Hash        string
 	Signed, MAC []byte
 }

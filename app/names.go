@@ -52,6 +52,23 @@ func CheckID(id string) error {
 // CheckKey refuses a bad idempotency key.
 func CheckKey(key string) error { return checkText("idempotency key", key, MaxKeyBytes) }
 
+// MinRandomBytes is the length from which a text can be too random to guess.
+const MinRandomBytes = 20
+
+// Guessable reports whether a key or a token is plainly not random: it is short,
+// has few different bytes, or is mostly one, as a padded counter is.
+func Guessable(text string) bool {
+	var counts [256]int
+	different, commonest := 0, 0
+	for _, c := range []byte(text) {
+		if counts[c]++; counts[c] == 1 {
+			different++
+		}
+		commonest = max(commonest, counts[c])
+	}
+	return len(text) < MinRandomBytes || different < 6 || 2*commonest > len(text)
+}
+
 // CheckSubject refuses a bad name for a caller.
 func CheckSubject(subject string) error { return checkText("subject", subject, MaxIDBytes) }
 

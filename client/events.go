@@ -53,7 +53,8 @@ func (c *Client) Follow(ctx context.Context, tenant string, filter EventFilter) 
 			response, err := c.send(ctx, r, nil)
 			if err == nil {
 				goOn := true
-				err = readEvents(bufio.NewReader(response.Body), func(id string, event Event) bool {
+				var began bool
+				began, err = readEvents(bufio.NewReader(response.Body), func(id string, event Event) bool {
 					r.header.Set("Last-Event-ID", id)
 					goOn = yield(event, nil)
 					return goOn
@@ -61,7 +62,9 @@ func (c *Client) Follow(ctx context.Context, tenant string, filter EventFilter) 
 				if _ = response.Body.Close(); !goOn {
 					return
 				}
-				retries = c.newRetries()
+				if began {
+					retries = c.newRetries()
+				}
 			}
 			if !retries.wait(ctx, err) {
 				if ctx.Err() == nil {
@@ -73,22 +76,34 @@ func (c *Client) Follow(ctx context.Context, tenant string, filter EventFilter) 
 	}
 }
 
-func readEvents(stream *bufio.Reader, each func(id string, event Event) bool) error {
-	for id := ""; ; {
+// readEvents reports whether the feed began, which one that the server cannot serve now does not.
+func readEvents(stream *bufio.Reader, each func(id string, event Event) bool) (began bool, err error) {
+	for id, failed := "", false; ; {
 		line, err := stream.ReadBytes('\n')
 		if err != nil {
-			return err
+			return began, err
 		}
-		if string(line) == "event: problem\n" {
-			return io.EOF // the next try learns whether it lasts
-		}
-		if text, ok := bytes.CutPrefix(line, []byte("id: ")); ok {
-			id = string(bytes.TrimSpace(text))
-		}
-		if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok {
+		field, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(": "))
+		switch string(field) {
+		case ":":
+			began = true
+		case "event":
+			failed = string(value) == "problem"
+		case "id":
+			id = string(value)
+		case "data":
+			if failed && began {
+				return true, io.EOF // the next try learns whether it lasts
+			} else if failed {
+				var problem Problem
+				if err := json.Unmarshal(value, &problem); err != nil {
+					return false, err
+				}
+				return false, &problem
+			}
 			var event Event
-			if err := json.Unmarshal(data, &event); err != nil || !each(id, event) {
-				return err
+			if err := json.Unmarshal(value, &event); err != nil || !each(id, event) {
+				return true, err
 			}
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/client"
 
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
@@ -123,36 +122,18 @@ func TestClientsThatVanishAtAnyPointLeaveNothingBehind(t *testing.T) {
 	require.Equal(t, "2", string(reply.Result), "the total")
 }
 
-func TestStrangersWhoSendSlowlyHoldABoundedShareAndBlockNoBackend(t *testing.T) {
+func TestStrangersWhoSendNothingHoldNothing(t *testing.T) {
 	l := serveLive(t, native)
 	before := l.idle()
-	var clients []rawClient
-	var admitted []int
-	for i := range 6 {
-		token, err := l.Mint(t.Context(), client.TokenRequest{Subject: fmt.Sprint("user", i), Tenants: []string{"acme"}, Role: app.User})
-		require.NoError(t, err)
-		if i == 0 {
-			token.Token = ""
+	for _, announcement := range []string{"Content-Length: 1048576", "Transfer-Encoding: chunked"} {
+		for range 100 {
+			c := l.begin("", "POST operations/public_script", "Expect: 100-continue\r\n"+announcement+"\r\n\r\n")
+			require.Equal(t, http.StatusContinue, c.status(), "the server waits for the body")
+			defer c.vanish()
 		}
-		statuses := map[int]int{}
-		for range 70 {
-			// The server asks for the body once it has made room for it.
-			c := l.begin(token.Token, "POST operations/public_script", "Expect: 100-continue\r\nContent-Length: 1048576\r\n\r\n")
-			statuses[c.status()]++
-			clients = append(clients, c)
-		}
-		require.Equal(t, 70, statuses[http.StatusContinue]+statuses[http.StatusServiceUnavailable], "the requests that were asked for or refused")
-		admitted = append(admitted, statuses[http.StatusContinue])
 	}
-	require.Equal(t, []int{32, 32, 32, 32, 0, 0}, admitted, "what each caller got of the share")
-	l.holdsAtMost(before, 160*mib)
-	_, err := l.run("acme", "add", N(1)+strings.Repeat(" ", mib/2))
-	require.NoError(t, err)
-	for _, c := range clients {
-		c.vanish()
-	}
-	l.awaitReturn(before, 4*mib, 64*mib)
-	require.Equal(t, 200, l.begin("", "POST operations/public_script", withBody("{}"+strings.Repeat(" ", mib/2))).status(), "a stranger's large request")
+	l.holdsAtMost(before, 16*mib)
+	require.Equal(t, 200, l.begin("", "POST operations/public_script", withBody("{}"+strings.Repeat(" ", mib/2))).status(), "a large request from their address")
 }
 
 func TestASocketThatSendsAndNeverReadsIsHeldBack(t *testing.T) {

@@ -30,9 +30,11 @@ type Config struct {
 	// TLSCert and TLSKey are PEM files, which are read again when they change.
 	TLSCert, TLSKey string
 	// Origins are the other web origins whose pages may call the server.
-	Origins  []string
-	Identity Identity
-	Rates    Rates
+	Origins []string
+	// TrustedProxies are the addresses and networks whose X-Forwarded-For names the client.
+	TrustedProxies []string
+	Identity       Identity
+	Rates          Rates
 	// Hooks holds the secrets of webhooks, by name.
 	Hooks map[string][]byte
 	// Dev needs no tokens, and refuses other hosts and web origins. It also

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/node"
 )
 
 // configFile is the TOML form. A missing key keeps the default.
@@ -31,6 +32,7 @@ type configFile struct {
 	TLSCert   string                 `toml:"tls_cert"`
 	TLSKey    string                 `toml:"tls_key"`
 	Origins   []string               `toml:"allow_origins"`
+	Proxies   []string               `toml:"trusted_proxies"`
 	Rates     map[string]quantity    `toml:"rates"`
 	Hooks     map[string]hookFile    `toml:"hooks"`
 	Identity  struct {
@@ -38,6 +40,7 @@ type configFile struct {
 		Issuer      string `toml:"issuer"`
 		Audience    string `toml:"audience"`
 		TenantClaim string `toml:"tenant_claim"`
+		HashTenants bool   `toml:"hash_tenants"`
 	} `toml:"identity"`
 }
 
@@ -141,14 +144,15 @@ func (c *Config) Load(path string) error {
 func (c *Config) apply(file *configFile) error {
 	c.DataDir, c.Address = cmp.Or(file.Data, c.DataDir), cmp.Or(file.Listen, c.Address)
 	problems := []error{file.DrainTime.into("drain_time", duration(&c.DrainTime)), file.NATS.apply(&c.NATS)}
-	c.OTLP = file.OTLP
+	c.OTLP, c.TrustedProxies = file.OTLP, file.Proxies
 	c.TLSCert, c.TLSKey, c.Origins, c.Identity = file.TLSCert, file.TLSKey, file.Origins, Identity(file.Identity)
 	problems = append(problems, fill("limits", file.Limits, limitSettings(&c.Limits)), fill("rates", file.Rates, map[string]setting{
 		"user": atLeast(0, &c.Rates.User), "public": atLeast(0, &c.Rates.Public), "backend": atLeast(0, &c.Rates.Backend), "tenant": atLeast(0, &c.Rates.Tenant),
+		"failures": atLeast(0, &c.Rates.Failures),
 	}))
 	for name, hook := range file.Hooks {
 		err := c.SetHookSecret(name, hook.Secret)
-		if err == nil && hook.Base64 {
+		if err == nil && hook.Base64 && !node.HasKeyPrefix(c.Hooks[name]) {
 			if c.Hooks[name], err = base64.StdEncoding.AppendDecode(nil, c.Hooks[name]); err != nil {
 				err = fmt.Errorf("the secret of webhook %s is not base64", name)
 			}

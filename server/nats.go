@@ -67,10 +67,10 @@ func (s *Server) join(admin node.Admin) error {
 		return err
 	}
 	s.config.Log.Warn("the node has not joined its cluster yet", "error", err)
-	s.handler.Store(new(gateway.Unready(err)))
+	s.handler.Store(new(gateway.Unready(err, s.config.Origins)))
 	s.background.Go(func() {
 		for app.CodeOf(err) == app.Unavailable {
-			s.handler.Store(new(gateway.Unready(err)))
+			s.handler.Store(new(gateway.Unready(err, s.config.Origins)))
 			select {
 			case <-time.After(joinPause):
 				err = s.cluster.Join(s.node, admin, s.config.AdminToken)
@@ -82,7 +82,7 @@ func (s *Server) join(admin node.Admin) error {
 			err = s.startMember()
 		}
 		if err != nil {
-			s.handler.Store(new(gateway.Unready(err)))
+			s.handler.Store(new(gateway.Unready(err, s.config.Origins)))
 			s.failed <- err
 		}
 	})

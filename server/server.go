@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -60,6 +61,11 @@ func Open(ctx context.Context, config Config) (_ *Server, err error) {
 		Dir: config.DataDir, CacheDir: config.CacheDir, Limits: config.Limits, Services: config.Services,
 		Hooks: config.Hooks, Clock: clock.System(), Log: config.Log, Meter: s.metrics,
 	}
+	for name, secret := range config.Hooks {
+		if err := node.CheckHookSecret(secret); err != nil {
+			return nil, fmt.Errorf("the secret of webhook %s: %w", name, err)
+		}
+	}
 	if config.OTLP != "" {
 		if settings.Tracer, s.stopTracing, err = telemetry.NewTracer(ctx, config.OTLP); err != nil {
 			return nil, err
@@ -105,7 +111,8 @@ func (s *Server) start(admin node.Admin) error {
 	}
 	config := gateway.Config{
 		Node: s.node, Dev: s.config.Dev, Admin: admin,
-		Origins: s.config.Origins, Identity: s.config.Identity, Rates: s.config.Rates, Console: console.Handler(), Metrics: s.metrics,
+		Origins: s.config.Origins, TrustedProxies: s.config.TrustedProxies,
+		Identity: s.config.Identity, Rates: s.config.Rates, Console: console.Handler(), Metrics: s.metrics,
 	}
 	if s.config.NATS.Ingest {
 		config.Refused = s.link.Refused

@@ -21,6 +21,7 @@ type serverFlags struct {
 	Service     map[string]string `placeholder:"NAME=URL" help:"An outside service that handlers may call."`
 	Hook        map[string]string `placeholder:"NAME=VARIABLE" help:"The environment variable that holds a webhook's secret."`
 	AllowOrigin []string          `placeholder:"URL" help:"Another web origin whose pages may call the server."`
+	TrustProxy  []string          `placeholder:"IP|CIDR" help:"A proxy whose X-Forwarded-For names the client."`
 	Config      string            `placeholder:"FILE" help:"A TOML file of settings."`
 	Cache       string            `placeholder:"DIR" help:"The folder for compiled modules (default: cache in the data folder)."`
 
@@ -51,6 +52,7 @@ func (f *serverFlags) config(t *terminal) (server.Config, error) {
 	for _, origin := range f.AllowOrigin {
 		config.Origins = append(config.Origins, strings.TrimSuffix(origin, "/"))
 	}
+	config.TrustedProxies = append(config.TrustedProxies, f.TrustProxy...)
 	config.OTLP = cmp.Or(f.OTLP, config.OTLP)
 	options := &slog.HandlerOptions{Level: f.LogLevel}
 	if config.Log = slog.New(slog.NewTextHandler(t.err, options)); f.LogFormat == "json" {

@@ -17,11 +17,13 @@ type principal struct {
 	caller  app.Caller
 	reach   reactions.Reach
 	expires int64
+	// claimNote explains tenants that are not what a provider's claim says.
+	claimNote string
 }
 
 var (
-	administrator = &principal{app.Caller{Role: app.Admin}, reactions.Reach{reactions.EveryTenant}, math.MaxInt64}
-	anonymous     = &principal{app.Caller{Role: app.Public}, nil, math.MaxInt64}
+	administrator = &principal{caller: app.Caller{Role: app.Admin}, reach: reactions.Reach{reactions.EveryTenant}, expires: math.MaxInt64}
+	anonymous     = &principal{caller: app.Caller{Role: app.Public}, expires: math.MaxInt64}
 
 	errNoToken = app.Errorf(app.Unauthorized, "the request needs the header Authorization: Bearer TOKEN")
 )
@@ -47,12 +49,20 @@ func (r *request) token() string {
 
 func (g *Gateway) identify(r *request) (*principal, error) {
 	who, err := anonymous, error(nil)
-	if token := r.token(); token != "" {
+	token := r.token()
+	if token != "" {
 		who, err = g.tokens.verify(token)
 	}
-	// A token that was left in the shell from another server must not get in the way.
-	if g.dev && (who == anonymous || err != nil && !errors.Is(err, errExpired)) {
+	// A client renews an expired token when it is told so, which a limit must not hide.
+	bad := app.CodeOf(err) == app.Unauthorized && !errors.Is(err, errExpired)
+	switch {
+	case g.dev && (who == anonymous || bad):
+		// A token that was left in the shell from another server must not get in the way.
 		return administrator, nil
+	case bad:
+		return nil, g.failures.count(r, err)
+	case who == administrator:
+		return who, g.failures.admitAdmin(r, token)
 	}
 	return who, err
 }
@@ -71,7 +81,7 @@ func (g *Gateway) admit(r *request, needs access) error {
 	}
 	if r.tenant != "" {
 		if err := app.CheckTenant(r.tenant); err != nil {
-			return err
+			return app.Errorf(app.Invalid, "%v%s", err, who.claimNote)
 		}
 	}
 	switch {
@@ -80,7 +90,7 @@ func (g *Gateway) admit(r *request, needs access) error {
 	case needs == backend && who.caller.Untrusted():
 		return errNeedsBackend
 	case r.tenant != "" && who != anonymous && !who.reach.Includes(r.tenant):
-		return app.Errorf(app.Forbidden, "the token does not name tenant %s", r.tenant)
+		return app.Errorf(app.Forbidden, "the token does not name tenant %s%s", r.tenant, who.claimNote)
 	case r.forwarded():
 		return nil // the node that it came to has counted it
 	}
@@ -114,7 +124,12 @@ func (p *principal) conceal(err error) error {
 		return err
 	}
 	switch code := cmp.Or(app.CodeOf(err), app.Unavailable); code {
-	case app.Rejected, app.Invalid, app.KeyReused, app.TooLarge, app.VersionMismatch, app.Unauthorized, app.RateLimited, app.Gone:
+	case app.KeyReused:
+		if p == anonymous {
+			return app.Errorf(code, "%v", err) // without the first reply, which may be another caller's
+		}
+		return err
+	case app.Rejected, app.Invalid, app.TooLarge, app.VersionMismatch, app.Unauthorized, app.RateLimited, app.Gone:
 		return err
 	case app.Unavailable, app.StorageFull, app.Moved:
 		return app.Errorf(code, "the server cannot answer now, and the outcome is unknown; repeat the request with the same key")

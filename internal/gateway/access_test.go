@@ -24,6 +24,7 @@ const tenant = "/v1/tenants/{tenant}"
 // leastToken is stated apart from the gateway's own table.
 var leastToken = map[string]string{
 	"GET /healthz": "none", "GET /readyz": "none", "GET /openapi.json": "any", "GET /actord.js": "none", "POST /v1/hooks/{name}": "none",
+	"GET /v1/hooks/{name}": "none",
 
 	// The path names no public handler, but a socket needs no token in an app that has one.
 	"GET " + tenant + "/socket":       "public",

@@ -40,6 +40,8 @@ type batch struct {
 	backlog *semaphore.Weighted
 	// flawed is set once a line has failed, in this run or an earlier one.
 	flawed bool
+	// limited is set once a line was past the caller's rate.
+	limited error
 }
 
 func (g *Gateway) batch(r *request) error {
@@ -109,6 +111,9 @@ func (b *batch) readLines(ctx context.Context) error {
 	reader := newLineReader(patientReader{b.Body, b.control}, b.tenant, b.cause(), b.gateway.node.Config.Limits.BodyBytes)
 	for {
 		next, err := reader.next(b.gateway.node.Catalog)
+		if err == nil && next.Line > 1 { // the first has counted as the request
+			err = b.count(ctx, next.Call)
+		}
 		if err == nil {
 			err = b.ahead.Acquire(ctx, int64(len(next.Payload)))
 		}
@@ -121,6 +126,21 @@ func (b *batch) readLines(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// count holds a line to the caller's rate. An import waits for its turn. Any other
+// batch is refused from that line on, so that no line overtakes one that is to be repeated.
+func (b *batch) count(ctx context.Context, call *shard.Call) error {
+	if b.sequence.Bookmark != "" {
+		return b.gateway.limiter.pace(ctx, b.request)
+	}
+	if b.limited == nil {
+		b.limited = b.gateway.limiter.take(b.request)
+	}
+	if b.limited != nil {
+		*call = shard.Call{Line: call.Line, Err: b.limited}
+	}
+	return nil
 }
 
 // runLines reports whether it ran every line that was read.

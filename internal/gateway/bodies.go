@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/actord/actord/app"
@@ -21,29 +22,31 @@ func (g *Gateway) readBody(r *request, limit int) ([]byte, error) {
 	return bytes.TrimPrefix(body, byteOrderMark), err
 }
 
-func (g *Gateway) readRawBody(r *request, limit int) (body []byte, err error) {
-	size := r.ContentLength
-	switch {
-	case size > int64(limit):
+// readRawBody takes memory as the body arrives, so a sender that stalls holds at most twice what it has sent.
+func (g *Gateway) readRawBody(r *request, limit int) ([]byte, error) {
+	most := int(r.ContentLength)
+	if most > limit {
 		return nil, tooLarge("body", limit)
-	case size < 0:
-		err = g.buffer(r, int64(limit))
-	case size > smallBodyBytes:
-		err = g.buffer(r, size)
+	} else if most < 0 {
+		most = limit + 1
 	}
-	if err != nil {
-		return nil, err
+	body, charged := make([]byte, 0, min(most, smallBodyBytes)), 0
+	for len(body) < most {
+		if len(body) == cap(body) {
+			room := min(2*len(body), most)
+			if err := g.buffer(r, int64(room-charged)); err != nil {
+				return nil, err
+			}
+			body, charged = append(make([]byte, 0, room), body...), room
+		}
+		n, err := r.Body.Read(body[len(body):cap(body)])
+		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, app.Errorf(app.Invalid, "the body could not be read: %v", err)
+		}
 	}
-	if size < 0 {
-		body, err = io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
-	} else {
-		body = make([]byte, size)
-		_, err = io.ReadFull(r.Body, body)
-	}
-	switch {
-	case err != nil:
-		return nil, app.Errorf(app.Invalid, "the body could not be read: %v", err)
-	case len(body) > limit:
+	if len(body) > limit {
 		return nil, tooLarge("body", limit)
 	}
 	return body, nil

@@ -90,7 +90,7 @@ func (g *Gateway) bridge(owner http.RoundTripper, r *request) error {
 	}
 	forwarded.ContentLength = -1
 	forwarded.Header.Set("Authorization", "Bearer "+r.token())
-	forwarded.Header.Set(remoteHeader, r.RemoteAddr)
+	forwarded.Header.Set(remoteHeader, r.address().String())
 	response, err := owner.RoundTrip(forwarded)
 	if err != nil {
 		return shard.ErrMoved

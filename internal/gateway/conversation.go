@@ -144,7 +144,7 @@ func (c *conversation) runCommands(frames []*frame) {
 }
 
 func (c *conversation) stopAt(err error) {
-	if code := app.CodeOf(err); (code == app.RateLimited || code.Environmental()) && time.Now().After(c.stopUntil) {
+	if passing(app.CodeOf(err)) && time.Now().After(c.stopUntil) {
 		c.stop, c.stopUntil = err, time.Now().Add(time.Second)
 	}
 }

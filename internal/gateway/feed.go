@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -155,8 +157,7 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 	defer cancel(nil)
 	control := http.NewResponseController(r.w)
 	_ = control.SetReadDeadline(time.Time{})
-	r.w.Header().Set("Content-Type", "text/event-stream")
-	r.w.Header().Set("Cache-Control", "no-store")
+	setEventHeaders(r.w)
 	write := func(out []byte) error {
 		if _, err := (patientWriter{r.w, control}).Write(out); err != nil {
 			return err
@@ -165,11 +166,35 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 	}
 	if write(eventText(nil)) == nil {
 		err := g.follow(ctx, r.who, subscription, func(items []node.Item) error { return write(eventText(items)) })
-		reason, _ := marshal(problemOf(err))
-		_ = write(slices.Concat([]byte("event: problem\ndata: "), reason, []byte("\n\n")))
+		_ = write(problemEvent(err))
 	}
 	return nil
 }
+
+func setEventHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back until it has a buffer full
+}
+
+func problemEvent(err error) []byte {
+	reason, _ := marshal(problemOf(err))
+	return slices.Concat([]byte("event: problem\ndata: "), reason, []byte("\n\n"))
+}
+
+// writeFailure is writeProblem, except that an EventSource gets a fault that will
+// pass as a feed that ends at once. It gives up for good on any status but 200.
+func writeFailure(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Method != http.MethodGet || !wantsEvents(r) || !passing(problemOf(err).Code) {
+		writeProblem(w, err)
+		return
+	}
+	setEventHeaders(w)
+	// Clients that one fault has cut off should not all return together.
+	_, _ = w.Write(append(fmt.Appendf(nil, "retry: %d\n", 1000+rand.IntN(1000)), problemEvent(err)...))
+}
+
+func passing(code app.Code) bool { return code.Environmental() || code == app.RateLimited }
 
 func eventText(items []node.Item) (out []byte) {
 	if len(items) == 0 {

@@ -39,10 +39,11 @@ func parseFrame(text []byte) *frame {
 		var known struct {
 			Ref jsontext.Value `json:"ref"`
 		}
-		_ = json.Unmarshal(text, &known) // so that the error finds its request, if it can
+		// The error must find its request if it can, or a client would wait for ever.
+		_ = json.Unmarshal(text, &known, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 		f.Ref, f.err = known.Ref, catalog.Misshapen(err)
 	}
-	if kind := f.Ref.Kind(); kind != '"' && kind != '0' || len(f.Ref) > maxRefBytes {
+	if kind := f.Ref.Kind(); kind != '"' && kind != '0' || len(f.Ref) > maxRefBytes || !f.Ref.IsValid() {
 		f.Ref, f.err = nil, cmp.Or(f.err, error(app.Errorf(app.Invalid, "ref: must be a number or a string of up to %d bytes", maxRefBytes)))
 	}
 	if f.Payload.Kind() == 'n' {

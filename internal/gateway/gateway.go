@@ -21,9 +21,11 @@ type Config struct {
 	Dev   bool
 	Admin node.Admin
 	// Origins are the other web origins whose pages may call the server.
-	Origins  []string
-	Identity Identity
-	Rates    Rates
+	Origins []string
+	// TrustedProxies are the addresses and networks whose X-Forwarded-For is believed.
+	TrustedProxies []string
+	Identity       Identity
+	Rates          Rates
 	// All of these may be nil.
 	Console, Metrics http.Handler
 	Cluster          Cluster
@@ -39,6 +41,8 @@ type Gateway struct {
 	tokens  *tokens
 	quotas
 	limiter  *limiter
+	failures *failures
+	proxies  proxies
 	sockets  sockets
 	routes   http.Handler
 	draining context.Context
@@ -72,10 +76,17 @@ type request struct {
 
 // New returns the API of a node.
 func New(config Config) (*Gateway, error) {
+	if err := checkOrigins(config.Origins); err != nil {
+		return nil, err
+	}
+	trusted, err := parseProxies(config.TrustedProxies)
+	if err != nil {
+		return nil, err
+	}
 	g := &Gateway{
 		config: config, cluster: config.Cluster, node: config.Node, dev: config.Dev,
 		tokens: newTokens(config.Admin, config.Node.Config.Clock), limiter: newLimiter(config.Rates),
-		quotas: newQuotas(&config.Node.Config.Limits),
+		quotas: newQuotas(&config.Node.Config.Limits), failures: newFailures(config.Rates.Failures, config.Node.Config.Log), proxies: trusted,
 	}
 	g.draining, g.drain = context.WithCancel(context.Background())
 	mux := http.NewServeMux()
@@ -90,14 +101,14 @@ func New(config Config) (*Gateway, error) {
 		}
 		writeProblem(w, app.Errorf(app.NotFound, "no route %s %.200s%s", r.Method, r.URL.EscapedPath(), hint))
 	})
-	var err error
-	if g.routes, err = shareWith(config.Origins, mux); err == nil && config.Identity != (Identity{}) {
+	if g.routes = shareWith(config.Origins, mux); config.Identity != (Identity{}) {
 		g.tokens.provider, err = newProvider(g.draining, config.Identity, config.Node.Config.Log)
 	}
 	return g, err
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r = routable(r)
 	err := g.checkOrigin(r)
 	// The mux would redirect such a path, and a client might follow to another target.
 	if escaped := r.URL.EscapedPath(); err == nil && escaped != "/" && path.Clean(escaped) != strings.TrimSuffix(escaped, "/") {
@@ -111,6 +122,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Gateway) serve(route *route, w http.ResponseWriter, raw *http.Request) {
+	restorePath(raw)
 	r := request{Request: raw, w: w, tenant: raw.PathValue("tenant"), who: anonymous, gateway: g}
 	defer g.unbuffer(&r)
 	began := time.Now()
@@ -120,7 +132,7 @@ func (g *Gateway) serve(route *route, w http.ResponseWriter, raw *http.Request) 
 	}
 	g.node.Config.Meter.Request(route.pattern, observe.Code(err), time.Since(began))
 	if err != nil {
-		writeProblem(w, err)
+		writeFailure(w, raw, err)
 	}
 }
 

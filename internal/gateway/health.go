@@ -24,12 +24,12 @@ func (g *Gateway) readiness(r *request) error {
 }
 
 // Unready answers for a node that is alive but cannot serve yet.
-func Unready(why error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func Unready(why error, origins []string) http.Handler {
+	return shareWith(origins, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/healthz" {
 			healthy(w)
 		} else {
-			writeProblem(w, why)
+			writeFailure(w, r, why)
 		}
-	})
+	}))
 }

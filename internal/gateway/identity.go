@@ -4,17 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
-	"slices"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/time/rate"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/reactions"
@@ -27,6 +27,8 @@ type Identity struct {
 	Issuer, Audience string
 	// TenantClaim holds a tenant, or a list of them. By default it is "tenant".
 	TenantClaim string
+	// HashTenants names each tenant by a hash of the claim's value, which then need not be a valid name.
+	HashTenants bool
 }
 
 // leeway allows for the provider's clock being ahead.
@@ -37,7 +39,7 @@ var providerMethods = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS5
 
 type provider struct {
 	Identity
-	keys keyfunc.Keyfunc
+	keys *providerKeys
 }
 
 func newProvider(ctx context.Context, config Identity, log *slog.Logger) (*provider, error) {
@@ -48,18 +50,16 @@ func newProvider(ctx context.Context, config Identity, log *slog.Logger) (*provi
 	case err != nil || address.Scheme != "https" && (address.Scheme != "http" || !IsLoopback(address.Hostname())):
 		return nil, errors.New("identity.jwks must be an https URL")
 	}
-	keys, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{config.JWKS}, keyfunc.Override{
-		HTTPTimeout: 5 * time.Second, RefreshInterval: 10 * time.Minute,
-		// A key that is not known may be a new one, but anybody can name such keys.
-		RefreshUnknownKID: rate.NewLimiter(rate.Every(10*time.Second), 2), RateLimitWaitMax: 2 * time.Second,
-		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
-			return func(_ context.Context, err error) {
-				log.Warn("the identity provider's keys could not be fetched", "error", err)
-			}
-		},
-	})
 	config.TenantClaim = cmp.Or(config.TenantClaim, "tenant")
-	return &provider{config, keys}, err
+	return &provider{config, followKeys(ctx, config.JWKS, log)}, nil
+}
+
+// key is a jwt.Keyfunc. Another issuer's token is refused also while the keys are out of reach.
+func (p *provider) key(token *jwt.Token) (any, error) {
+	if named, _ := token.Claims.GetIssuer(); named != p.Issuer {
+		return nil, jwt.ErrTokenInvalidIssuer
+	}
+	return p.keys.find(token)
 }
 
 // providerClaims keeps all claims as they were written, for handlers.
@@ -75,11 +75,15 @@ func (c *providerClaims) UnmarshalJSON(text []byte) error {
 
 func (p *provider) verify(token string, now func() time.Time) (*principal, error) {
 	var c providerClaims
-	_, err := jwt.ParseWithClaims(token, &c, p.keys.Keyfunc, jwt.WithValidMethods(providerMethods), jwt.WithIssuer(p.Issuer),
+	_, err := jwt.ParseWithClaims(token, &c, p.key, jwt.WithValidMethods(providerMethods), jwt.WithIssuer(p.Issuer),
 		jwt.WithAudience(p.Audience), jwt.WithExpirationRequired(), jwt.WithTimeFunc(now), jwt.WithLeeway(leeway))
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired) || err == nil && !now().Before(c.ExpiresAt.Time):
 		return nil, errExpired
+	case errors.Is(err, errNoKeys):
+		return nil, errNoKeys
+	case errors.Is(err, jwt.ErrTokenInvalidIssuer):
+		return nil, app.Errorf(app.Unauthorized, "the token is not one of this server's, and its issuer is not the identity provider")
 	case errors.Is(err, jwt.ErrTokenInvalidClaims):
 		return nil, app.Errorf(app.Unauthorized, "%v", err)
 	case err != nil:
@@ -90,7 +94,30 @@ func (p *provider) verify(token string, now func() time.Time) (*principal, error
 	if json.Unmarshal(c.all, &named) != nil || json.Unmarshal(named[p.TenantClaim], &tenants) != nil || app.CheckSubject(c.Subject) != nil {
 		return nil, app.Errorf(app.Unauthorized, "the token needs a subject, and its tenants in the claim %q", p.TenantClaim)
 	}
-	// Users can often edit a claim's text, so none stands for all tenants.
-	tenants = slices.DeleteFunc(tenants, func(name string) bool { return app.CheckTenant(name) != nil })
-	return &principal{app.Caller{Role: app.User, Subject: c.Subject, Claims: string(c.all)}, reactions.Reach(tenants), c.ExpiresAt.UnixMicro()}, nil
+	who := &principal{caller: app.Caller{Role: app.User, Subject: c.Subject, Claims: string(c.all)}, expires: c.ExpiresAt.UnixMicro()}
+	who.reach, who.claimNote = p.tenantsOf(tenants)
+	return who, nil
+}
+
+// hashedTenantBytes of a SHA-256 keep any two claims apart.
+const hashedTenantBytes = 16
+
+// tenantsOf maps a claim's values to tenants, no two to the same. Lowering their
+// case would, and users can often edit a claim's text, so none stands for all.
+func (p *provider) tenantsOf(values []string) (tenants reactions.Reach, note string) {
+	for _, value := range values {
+		switch {
+		case p.HashTenants && value != "":
+			hash := sha256.Sum256([]byte(value))
+			name := hex.EncodeToString(hash[:hashedTenantBytes])
+			tenants = append(tenants, name)
+			note = cmp.Or(note, fmt.Sprintf("; %.80q in the claim %q stands for the tenant %s", value, p.TenantClaim, name))
+		case app.CheckTenant(value) == nil:
+			tenants = append(tenants, value)
+		default:
+			note = fmt.Sprintf("; %.80q in the claim %q is not a valid tenant name, and counts only if the server has hash_tenants = true in [identity]",
+				value, p.TenantClaim)
+		}
+	}
+	return tenants, note
 }

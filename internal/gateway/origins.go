@@ -14,20 +14,24 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// shareWith answers the questions that browsers ask on behalf of other origins.
-func shareWith(origins []string, handler http.Handler) (http.Handler, error) {
+func checkOrigins(origins []string) error {
 	for _, origin := range origins {
 		if u, err := url.Parse(origin); err != nil || u.Host == "" || origin != strings.ToLower(u.Scheme+"://"+u.Host) || strings.Contains(origin, "*") {
-			return nil, fmt.Errorf("the origin %q must look like https://app.example.com, in lower case and without a path", origin)
+			return fmt.Errorf("the origin %q must look like https://app.example.com, in lower case and without a path", origin)
 		}
 	}
+	return nil
+}
+
+// shareWith answers the questions that browsers ask on behalf of other origins.
+func shareWith(origins []string, handler http.Handler) http.Handler {
 	if len(origins) == 0 {
-		return handler, nil
+		return handler
 	}
 	return cors.New(cors.Options{
 		AllowedOrigins: origins, AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodDelete}, AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{"ETag", "Idempotent-Replayed", "Retry-After"}, MaxAge: 600,
-	}).Handler(handler), nil
+	}).Handler(handler)
 }
 
 // checkOrigin keeps other sites' pages away. Without tokens that includes those
@@ -42,7 +46,9 @@ func (g *Gateway) checkOrigin(r *http.Request) error {
 		return nil
 	}
 	_, host, _ := strings.Cut(origin, "://")
-	if site := r.Header.Get("Sec-Fetch-Site"); origin != "" && host != r.Host || site != "" && site != "same-origin" && site != "none" {
+	site := r.Header.Get("Sec-Fetch-Site")
+	// A proxy may have changed the host, and then only the browser knows.
+	if site != "same-origin" && (origin != "" && host != r.Host || site != "" && site != "none") {
 		return app.Errorf(app.Forbidden, "requests from other web origins are refused; start the server with --allow-origin %.100s", cmp.Or(origin, "URL"))
 	}
 	return nil

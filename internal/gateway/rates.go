@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 
@@ -17,10 +18,12 @@ type Rates struct {
 	User, Public, Backend int
 	// Tenant is for all of a tenant's users together, and again for all without a token.
 	Tenant int
+	// Failures is for the bad tokens and webhook signatures of each address.
+	Failures int
 }
 
-// DefaultRates limits end users only.
-func DefaultRates() Rates { return Rates{User: 50, Public: 20, Tenant: 5000} }
+// DefaultRates limits end users and failures only.
+func DefaultRates() Rates { return Rates{User: 50, Public: 20, Tenant: 5000, Failures: 10} }
 
 // trackedRates bounds the memory of the limiter. It forgets those that were quiet longest.
 const trackedRates = 1 << 17
@@ -46,8 +49,12 @@ func (r *request) client() rateKey {
 	if r.who != anonymous {
 		return rateKey{r.tenant, r.who.caller.Role, r.who.caller.Subject}
 	}
-	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-	address := remote.Addr().Unmap()
+	return r.network()
+}
+
+// network is who a request counts against without a token.
+func (r *request) network() rateKey {
+	address := r.address()
 	if address.Is6() {
 		// One subscriber has a whole network.
 		address = netip.PrefixFrom(address, 64).Masked().Addr()
@@ -66,22 +73,39 @@ func (l *limiter) take(r *request) error {
 		each = l.Backend
 	default:
 	}
-	if each > 0 && !l.allow(r.client(), each) {
+	if each > 0 && !l.bucket(r.client(), each).Allow() {
 		return app.Errorf(app.RateLimited, "the caller is past its limit of %d requests a second", each)
 	}
-	if all > 0 && !l.allow(rateKey{tenant: r.tenant, role: r.who.caller.Role}, all) {
+	if all > 0 && !l.bucket(rateKey{tenant: r.tenant, role: r.who.caller.Role}, all).Allow() {
 		return app.Errorf(app.RateLimited, "the tenant is past its limit of %d requests a second", all)
 	}
 	return nil
 }
 
-func (l *limiter) allow(key rateKey, perSecond int) bool {
-	bucket, ok := l.buckets.Get(key)
+// pace is take for a backend that would rather wait than be refused.
+func (l *limiter) pace(ctx context.Context, r *request) error {
+	if r.who.caller.Role != app.Backend || l.Backend == 0 {
+		return nil
+	}
+	return l.bucket(r.client(), l.Backend).Wait(ctx)
+}
+
+func (l *limiter) bucket(key rateKey, perSecond int) *rate.Limiter {
+	return obtain(l.buckets, key, func() *rate.Limiter { return newBucket(perSecond) })
+}
+
+func newBucket(perSecond int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(perSecond), 2*perSecond)
+}
+
+// obtain returns the cache's value for key, which create makes if there is none.
+func obtain[V any](cache *lru.Cache[rateKey, V], key rateKey, create func() V) V {
+	value, ok := cache.Get(key)
 	if !ok {
-		key.tenant, bucket = strings.Clone(key.tenant), rate.NewLimiter(rate.Limit(perSecond), 2*perSecond)
-		if earlier, raced, _ := l.buckets.PeekOrAdd(key, bucket); raced {
-			bucket = earlier
+		key.tenant, value = strings.Clone(key.tenant), create()
+		if earlier, raced, _ := cache.PeekOrAdd(key, value); raced {
+			value = earlier
 		}
 	}
-	return bucket.Allow()
+	return value
 }

@@ -7,7 +7,10 @@ type route struct {
 	serve   func(*Gateway, *request) error
 }
 
-const tenantPath = "/v1/tenants/{tenant}"
+const (
+	tenantPath = "/v1/tenants/{tenant}"
+	hookPath   = "/v1/hooks/{name}"
+)
 
 var routes = []route{
 	{"GET /healthz", anyone, anywhere, (*Gateway).health},
@@ -16,7 +19,8 @@ var routes = []route{
 	{"POST " + tenantPath + "/operations/{name}", declared, anywhere, (*Gateway).operation},
 	{"GET " + tenantPath + "/feeds/{name}", declared, reading, (*Gateway).declaredFeed},
 	{"GET " + tenantPath + "/socket", declared, anywhere, (*Gateway).socket},
-	{"POST /v1/hooks/{name}", anyone, anywhere, (*Gateway).hook},
+	{"POST " + hookPath, anyone, anywhere, (*Gateway).hook},
+	{"GET " + hookPath, anyone, anywhere, (*Gateway).hook},
 	{"GET /actord.js", anyone, anywhere, (*Gateway).script},
 	{"POST " + tenantPath + "/batch", backend, anywhere, (*Gateway).batch},
 	{"GET " + tenantPath + "/aggregates/{type}/{id}", backend, reading, (*Gateway).state},

@@ -46,7 +46,7 @@ func (g *Gateway) socket(r *request) error {
 		return g.acceptBridge(r)
 	}
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		return app.Errorf(app.Invalid, "this route takes a WebSocket")
+		return app.Errorf(app.Invalid, "this route takes a WebSocket; a proxy must use HTTP/1.1, and pass on the headers Upgrade and Connection")
 	}
 	release, err := g.reserveStream(r)
 	if err != nil {

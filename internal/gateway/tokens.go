@@ -102,7 +102,7 @@ func (t *tokens) verifyMinted(token string) (*principal, error) {
 	case err != nil || c.Role != app.Backend && c.Role != app.User:
 		return nil, errForeign
 	}
-	return &principal{app.Caller{Role: c.Role, Subject: c.Subject, Claims: string(c.Claims)}, c.Tenants, c.ExpiresAt.UnixMicro()}, nil
+	return &principal{caller: app.Caller{Role: c.Role, Subject: c.Subject, Claims: string(c.Claims)}, reach: c.Tenants, expires: c.ExpiresAt.UnixMicro()}, nil
 }
 
 func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {

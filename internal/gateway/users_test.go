@@ -170,3 +170,9 @@ func TestAWebhookAppliesNothingWithoutAGoodSignature(t *testing.T) {
 	clear(w.Config.Hooks)
 	require.Equal(t, 503, deliver("acme", body, hmac.New(sha256.New, nil).Sum(nil)), "without a secret")
 }
+
+func hexMAC(secret, signed string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(signed))
+	return hex.EncodeToString(mac.Sum(nil))
+}

@@ -19,6 +19,9 @@ func keyed(call *shard.Call, cause app.Cause, key *string) *shard.Call {
 	call.Cause = cause
 	switch {
 	case call.Err != nil:
+	case key != nil && cause.Caller.Role == app.Public && app.Guessable(*key):
+		call.Err = app.Errorf(app.Invalid, "Idempotency-Key: without a token it is all that tells callers apart, so it must be random "+
+			"and have at least %d characters, as a UUID does", app.MinRandomBytes)
 	case key != nil:
 		call.Err = app.CheckKey(*key)
 		call.Once = &shard.Once{
