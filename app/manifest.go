@@ -3,16 +3,19 @@ package app
 // Manifest is what a module declares. docs/abi.md gives its JSON form.
 type Manifest struct {
 	Name string `json:"name"`
-	// InstancePerTenant keeps each guest instance to one tenant.
-	InstancePerTenant bool         `json:"instance_per_tenant,omitzero"`
-	Aggregates        []*Aggregate `json:"aggregates,omitzero"`
-	Policies          []*Policy    `json:"policies,omitzero"`
-	Processes         []*Process   `json:"processes,omitzero"`
-	Operations        []*Endpoint  `json:"operations,omitzero"`
-	ReadModels        []*ReadModel `json:"read_models,omitzero"`
-	Feeds             []*Feed      `json:"feeds,omitzero"`
-	Rooms             []*Endpoint  `json:"rooms,omitzero"`
-	Hooks             []*Endpoint  `json:"hooks,omitzero"`
+	// InstancePerTenant asks that an instance stays with its tenant, and is not reset for another.
+	InstancePerTenant bool `json:"instance_per_tenant,omitzero"`
+	// KeepsStates says that the guest may be offered Request.MayKeep.
+	KeepsStates bool `json:"keeps_states,omitzero"`
+
+	Aggregates []*Aggregate `json:"aggregates,omitzero"`
+	Policies   []*Policy    `json:"policies,omitzero"`
+	Processes  []*Process   `json:"processes,omitzero"`
+	Operations []*Endpoint  `json:"operations,omitzero"`
+	ReadModels []*ReadModel `json:"read_models,omitzero"`
+	Feeds      []*Feed      `json:"feeds,omitzero"`
+	Rooms      []*Endpoint  `json:"rooms,omitzero"`
+	Hooks      []*Endpoint  `json:"hooks,omitzero"`
 }
 
 // Feed shows events to subscribers, each as its handler sees fit.
@@ -144,4 +147,8 @@ type Schema struct {
 	// Ref is "#" and the Anchor of an enclosing schema, for recursive types.
 	Anchor string `json:"$anchor,omitzero"`
 	Ref    string `json:"$ref,omitzero"`
+	// Formerly is another form, of another JSON type, that is read as the same value but never written.
+	Formerly *Schema `json:"x-formerly,omitzero"`
+	// Deprecated marks a property that is read but never written.
+	Deprecated bool `json:"deprecated,omitzero"`
 }

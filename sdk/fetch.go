@@ -53,5 +53,6 @@ func Post[T any](a *Attempt, service, path, key string, body T) (Response, error
 	})
 }
 
-// Decode reads a JSON response into a T, skipping fields that T lacks.
-func Decode[T any](r Response) (T, error) { return codec.Unmarshal[T](r.Body) }
+// Decode reads a JSON response into a T as encoding/json does, so T may come from the
+// provider's own SDK. An untagged field also answers to its name in snake case.
+func Decode[T any](r Response) (T, error) { return codec.Foreign[T](r.Body) }

@@ -35,9 +35,6 @@ func For[T any]() (Codec[T], error) {
 // Schema describes the JSON form of T.
 func (c Codec[T]) Schema() *app.Schema { return c.shape.schema(map[*shape]*app.Schema{}) }
 
-// Flat reports whether assigning a T copies all of it.
-func (c Codec[T]) Flat() bool { return c.shape.flat }
-
 // Append appends the JSON form of *v to buf. Equal values give equal bytes.
 func (c Codec[T]) Append(buf []byte, v *T) ([]byte, error) {
 	return c.shape.encode(buf, unsafe.Pointer(v), 0)

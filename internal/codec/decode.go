@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -33,7 +34,9 @@ func (d *decoder) value(s *shape, p unsafe.Pointer) (err error) {
 			return d.expected("null")
 		}
 	case s.form == structForm:
-		err = d.object(s, p)
+		if err = d.object(s, p); err == nil && d.validating {
+			err = s.validateEmbedded(p)
+		}
 	case s.form <= floatForm:
 		err = s.parse(d.word(), p)
 	case s.form <= textForm:
@@ -57,7 +60,14 @@ func (d *decoder) other(s *shape, p unsafe.Pointer) error {
 		*(*unsafe.Pointer)(p) = target
 		return d.value(s.elem, target)
 	case listForm:
+		if s.wasBytes() && d.peek() == '"' {
+			return d.formerBytes(s, p)
+		}
 		return d.list(s, p)
+	case numberForm:
+		return d.number(s, p)
+	case anyForm:
+		return d.any((*any)(p))
 	case mapForm:
 		return d.entries(s, p)
 	default:
@@ -65,8 +75,37 @@ func (d *decoder) other(s *shape, p unsafe.Pointer) error {
 		if err := d.skip(); err != nil {
 			return err
 		}
-		return s.at(p).Addr().Interface().(selfCoding).UnmarshalJSON([]byte(d.data[start:d.at]))
+		return s.unmarshalJSON(d.data[start:d.at], p)
 	}
+}
+
+// number reads a json.Number, which format 1 stored as a string.
+func (d *decoder) number(s *shape, p unsafe.Pointer) error {
+	if d.peek() != '"' {
+		return s.parse(d.word(), p)
+	}
+	text, err := d.string()
+	if err != nil || text == "" {
+		return err
+	}
+	return s.parse(text, p)
+}
+
+// wasBytes reports a slice of a named one-byte type, which format 1 stored as base64.
+func (s *shape) wasBytes() bool { return s.nilable && s.elem.typ.Kind() == reflect.Uint8 }
+
+func (d *decoder) formerBytes(s *shape, p unsafe.Pointer) error {
+	text, err := d.string()
+	items := (*[]byte)(p)
+	if err == nil {
+		*items, err = base64.StdEncoding.DecodeString(text)
+	}
+	for i := 0; i < len(*items) && err == nil && d.validating && s.elem.validator != nil; i++ {
+		if err = s.elem.validate(unsafe.Pointer(&(*items)[i])); err != nil {
+			err = within(strconv.Itoa(i), err)
+		}
+	}
+	return err
 }
 
 // parse sets the value at p from a word, or from the inside of a string.
@@ -90,11 +129,33 @@ func (s *shape) parse(text string, p unsafe.Pointer) (err error) {
 		if *(*time.Duration)(p), err = time.ParseDuration(text); err != nil {
 			return fmt.Errorf(`%.40q is not a duration such as "90s" or "72h"`, text)
 		}
+	case quotedForm:
+		if err = checkNumber(text); err == nil {
+			err = s.elem.parse(text, p)
+		}
+	case numberForm:
+		*(*string)(p), err = text, checkNumber(text)
+	case timeForm:
+		err = parseTime(text, (*time.Time)(p))
 	default:
-		return s.at(p).Addr().Interface().(textual).UnmarshalText([]byte(text))
+		err = s.at(p).Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
 	}
 	if !valid {
 		return fmt.Errorf("%.40q is not a valid %s", text, s.typ.Kind())
+	}
+	return err
+}
+
+// parseTime gives a time its offset alone. Go would give it this machine's zone if that has the same offset.
+func parseTime(text string, t *time.Time) error {
+	err := t.UnmarshalText([]byte(text))
+	if t.Location() == time.UTC {
+		return err
+	}
+	if _, offset := t.Zone(); offset == 0 {
+		*t = t.UTC()
+	} else {
+		*t = t.In(time.FixedZone("", offset))
 	}
 	return err
 }
@@ -140,22 +201,39 @@ func (d *decoder) object(s *shape, p unsafe.Pointer) error {
 			return err
 		}
 		var f *field
+		var at unsafe.Pointer
 		// Fields mostly come just as they were written.
 		if n < len(s.fields) && strings.HasPrefix(d.data[d.at:], s.fields[n].label) {
 			f = &s.fields[n]
-			d.at += len(f.label)
+			at, d.at = unsafe.Add(p, f.offset), d.at+len(f.label)
 		} else if name, err := d.name(); err != nil {
 			return err
-		} else if f = s.field(name); f == nil {
+		} else if f, at = s.member(name, p); f == nil {
 			if err := d.skip(); err != nil {
 				return err
 			}
 			continue
 		}
-		if err := d.value(f.shape, unsafe.Add(p, f.offset)); err != nil {
+		if err := d.value(f.shape, at); err != nil {
 			return within(f.name, err)
 		}
 	}
+}
+
+// validateEmbedded validates the structs behind embedded pointers, which are read a member at a time.
+func (s *shape) validateEmbedded(p unsafe.Pointer) (err error) {
+	for i := 0; i < len(s.fields) && err == nil; i++ {
+		f := &s.fields[i]
+		if !f.embedded {
+			continue
+		}
+		if inner := *(*unsafe.Pointer)(unsafe.Add(p, f.offset)); inner != nil {
+			if err = f.shape.elem.validateEmbedded(inner); err == nil && f.shape.elem.validator != nil {
+				err = f.shape.elem.validate(inner)
+			}
+		}
+	}
+	return err
 }
 
 func (d *decoder) list(s *shape, p unsafe.Pointer) error {

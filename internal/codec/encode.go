@@ -1,7 +1,9 @@
 package codec
 
 import (
+	"cmp"
 	"encoding/base64"
+	"encoding/json/jsontext"
 	"errors"
 	"math"
 	"reflect"
@@ -29,24 +31,36 @@ func (s *shape) encode(buf []byte, p unsafe.Pointer, depth int) (_ []byte, err e
 		return appendString(buf, *(*string)(p))
 	case structForm:
 		buf = append(buf, '{')
-		start := len(buf)
-		for i := range s.fields {
-			f := &s.fields[i]
-			member := unsafe.Add(p, f.offset)
-			if f.optional && f.shape.isZero(member) {
-				continue
-			}
-			if len(buf) > start {
-				buf = append(buf, ',')
-			}
-			if buf, err = f.shape.encode(append(buf, f.label...), member, depth+1); err != nil {
-				return nil, within(f.name, err)
-			}
+		if buf, err = s.encodeMembers(buf, p, depth); err != nil {
+			return nil, err
 		}
 		return append(buf, '}'), nil
 	default:
 		return s.encodeOther(buf, p, depth)
 	}
+}
+
+// encodeMembers continues the object that is open at the end of buf.
+func (s *shape) encodeMembers(buf []byte, p unsafe.Pointer, depth int) (_ []byte, err error) {
+	for i := range s.fields {
+		f := &s.fields[i]
+		member := unsafe.Add(p, f.offset)
+		if f.optional && f.shape.isZero(member) {
+			continue
+		}
+		if f.embedded {
+			buf, err = f.shape.elem.encodeMembers(buf, *(*unsafe.Pointer)(member), depth)
+		} else {
+			if buf[len(buf)-1] != '{' {
+				buf = append(buf, ',')
+			}
+			buf, err = f.shape.encode(append(buf, f.label...), member, depth+1)
+		}
+		if err != nil {
+			return nil, within(f.name, err)
+		}
+	}
+	return buf, nil
 }
 
 func (s *shape) encodeOther(buf []byte, p unsafe.Pointer, depth int) ([]byte, error) {
@@ -60,8 +74,12 @@ func (s *shape) encodeOther(buf []byte, p unsafe.Pointer, depth int) ([]byte, er
 	case floatForm:
 		return appendFloat(buf, s.at(p).Float(), s.bits)
 	case jsonForm:
-		data, err := s.at(p).Addr().Interface().(selfCoding).MarshalJSON()
-		return append(buf, data...), err
+		return s.marshalJSON(buf, p)
+	case numberForm:
+		number := cmp.Or(*(*string)(p), "0")
+		return append(buf, number...), checkNumber(number)
+	case anyForm:
+		return encodeAny(buf, *(*any)(p), depth+1)
 	case pointerForm:
 		return s.elem.encode(buf, *(*unsafe.Pointer)(p), depth+1)
 	case listForm:
@@ -83,6 +101,12 @@ func (s *shape) isZero(p unsafe.Pointer) bool {
 		return *(*unsafe.Pointer)(p) == nil
 	case s.form == stringForm:
 		return *(*string)(p) == ""
+	case s.form == timeForm:
+		return (*time.Time)(p).IsZero()
+	case s.form == floatForm:
+		return math.Float64bits(s.at(p).Float()) == 0 // so that -0 keeps its sign
+	case s.form == quotedForm:
+		return s.elem.isZero(p)
 	default:
 		return s.at(p).IsZero()
 	}
@@ -97,8 +121,11 @@ func (s *shape) text(p unsafe.Pointer) (string, error) {
 		return base64.StdEncoding.EncodeToString(*(*[]byte)(p)), nil
 	case durationForm:
 		return (*time.Duration)(p).String(), nil
-	case textForm:
-		text, err := s.at(p).Addr().Interface().(textual).MarshalText()
+	case quotedForm:
+		text, err := s.elem.encode(nil, p, 0)
+		return string(text), err
+	case timeForm, textForm:
+		text, err := s.marshalText(p)
 		return string(text), err
 	default:
 		return *(*string)(p), nil
@@ -134,11 +161,7 @@ func appendFloat(buf []byte, f float64, bits int) ([]byte, error) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return nil, errors.New("JSON has no NaN or infinity")
 	}
-	format := byte('f')
-	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
-		format = 'e'
-	}
-	return strconv.AppendFloat(buf, f, format, -1, bits), nil
+	return jsontext.AppendFloat(buf, f, bits), nil
 }
 
 func appendString(buf []byte, text string) ([]byte, error) {

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strconv"
@@ -33,6 +34,13 @@ func plainPrefix(text string) int {
 		n++
 	}
 	return n
+}
+
+func checkNumber(text string) error {
+	if value := jsontext.Value(text); value.Kind() != '0' || !value.IsValid() || strings.TrimSpace(text) != text {
+		return fmt.Errorf("%.40q is not a number", text)
+	}
+	return nil
 }
 
 type decoder struct {

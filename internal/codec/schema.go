@@ -1,9 +1,8 @@
 package codec
 
 import (
-	"reflect"
+	"cmp"
 	"strconv"
-	"time"
 
 	"github.com/actord/actord/app"
 )
@@ -34,27 +33,43 @@ func (s *shape) schema(enclosing map[*shape]*app.Schema) *app.Schema {
 		out.Type, out.Format = "string", "byte"
 	case durationForm:
 		out.Type, out.Format = "string", "go-duration"
+	case quotedForm:
+		out.Type, out.Format = "string", cmp.Or(s.elem.schema(enclosing).Format, "double")
+	case timeForm:
+		out.Type, out.Format = "string", "date-time"
 	case textForm:
 		out.Type = "string"
-		if s.typ == reflect.TypeFor[time.Time]() {
-			out.Format = "date-time"
-		}
-	case jsonForm:
+	case numberForm:
+		out.Type, out.Formerly = "number", &app.Schema{Type: "string"}
+	case jsonForm, anyForm:
 	case pointerForm:
 		*out = *s.elem.schema(enclosing)
 		out.Nullable = true
 	case listForm:
 		out.Type, out.Items = "array", s.elem.schema(enclosing)
+		if s.wasBytes() {
+			out.Formerly = &app.Schema{Type: "string", Format: "byte", Nullable: true}
+		}
 	case mapForm:
 		out.Type, out.Values = "object", s.elem.schema(enclosing)
 	case structForm:
 		out.Type, out.Properties = "object", map[string]*app.Schema{}
+		s.addProperties(out, enclosing)
 		for _, f := range s.fields {
-			out.Properties[f.name] = f.shape.schema(enclosing)
 			if !f.optional {
 				out.Required = append(out.Required, f.name)
 			}
 		}
 	}
 	return out
+}
+
+func (s *shape) addProperties(out *app.Schema, enclosing map[*shape]*app.Schema) {
+	for _, f := range s.fields {
+		property := f.shape.schema(enclosing)
+		if out.Properties[f.name] = property; f.embedded {
+			property.Deprecated = true
+			f.shape.elem.addProperties(out, enclosing)
+		}
+	}
 }
