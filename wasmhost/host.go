@@ -3,7 +3,10 @@
 // A guest gets clocks, randomness and an output that goes to the log. It gets
 // no files, sockets or environment. One that traps, runs too long or outgrows
 // its memory fails that one call, and its instance is never used again.
-// Instances are pooled across tenants, and all share one memory budget.
+//
+// An instance serves one tenant. Before it serves another, it is reset to a
+// snapshot from when the module had just started. A module that cannot be reset
+// gets a new instance instead. All instances share one memory budget.
 package wasmhost
 
 import (
@@ -19,7 +22,6 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
-	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/actord/actord/app"
 )
@@ -31,6 +33,8 @@ const (
 )
 
 var entryExport = fmt.Sprint(entryPrefix, app.ABIVersion)
+
+var errStopping = app.Errorf(app.Unavailable, "the server is stopping")
 
 // Config describes a Host.
 type Config struct {
@@ -45,9 +49,15 @@ type Host struct {
 	Config
 	runtime wazero.Runtime
 	cache   wazero.CompilationCache
-	pool    pool
-	budget  budget
-	// serial numbers modules, instances and requests.
+	pool    *pool
+	budget  *budget
+	pages   pageMap
+	// keptBytes is the memory of a module's idle instances from which on a tenant
+	// that has none takes over another's, and gets no new one.
+	keptBytes int
+	// waiting counts the guests that are in an effect.
+	waiting atomic.Int64
+	// serial numbers modules, bindings and requests.
 	serial atomic.Int64
 	// inUse is read-locked by each call, and locked for good by Close.
 	inUse     sync.RWMutex
@@ -60,22 +70,13 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the compile cache: %w", err)
 	}
-	h := &Host{Config: config, cache: cache}
-	h.pool = pool{idleTime: config.Limits.IdleTime, idle: map[poolKey][]*instance{}}
-	h.budget = budget{total: int64(config.Limits.GuestTotalBytes), reclaim: h.pool.evictOldest}
+	h := &Host{Config: config, cache: cache, keptBytes: keptBytes, pool: newPool(config.Limits.IdleTime), pages: openPageMap("/proc/self/pagemap")}
+	h.budget = newBudget(config.Limits.GuestTotalBytes, func() bool { return h.pool.closeOldest(0) })
 	h.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().
 		WithCompilationCache(cache).
 		WithDebugInfoEnabled(false).
 		WithMemoryLimitPages(uint32(min(config.Limits.GuestBytes/pageBytes, 1<<16))))
-
-	i32 := api.ValueTypeI32
-	if _, err = wasi_snapshot_preview1.Instantiate(ctx, h.runtime); err == nil {
-		_, err = h.runtime.NewHostModuleBuilder(hostModule).
-			NewFunctionBuilder().WithGoFunction(api.GoFunc(hostTake), []api.ValueType{i32}, nil).Export("take").
-			NewFunctionBuilder().WithGoFunction(api.GoFunc(hostEffect), []api.ValueType{i32, i32}, []api.ValueType{i32}).Export("effect").
-			Instantiate(ctx)
-	}
-	if err != nil {
+	if err := provideImports(ctx, h.runtime); err != nil {
 		h.Close()
 		return nil, err
 	}
@@ -89,37 +90,50 @@ func (h *Host) Close() {
 	h.pool.close()
 	_ = h.runtime.Close(context.Background())
 	_ = h.cache.Close(context.Background())
+	h.pages.close()
 }
 
-// Forget discards the instances that are a tenant's own, with what their variables hold.
+// Forget discards what a tenant has left in any instance.
 func (h *Host) Forget(tenant string) { h.pool.forget(tenant, h.serial.Add(1)) }
 
-// MemoryBytes is the linear memory of all instances.
-func (h *Host) MemoryBytes() int64 { return h.budget.used.Load() }
+// MemoryBytes is what all instances count against the budget.
+func (h *Host) MemoryBytes() int64 { return h.budget.bytes.used.Load() }
 
-// Load checks and compiles a WASM file, and reads its manifest.
+// Load checks and compiles a WASM file, starts it and reads its manifest.
 func (h *Host) Load(ctx context.Context, file []byte) (*Module, error) {
 	if len(file) > h.Limits.ModuleBytes {
 		return nil, app.Errorf(app.TooLarge, "the module has %d bytes; the limit is %d", len(file), h.Limits.ModuleBytes)
 	}
-	metered, data, err := rewrite(file)
+	code, err := rewrite(file)
 	if err != nil {
 		return nil, app.AsError(err, app.Invalid)
 	}
-	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.NumCPU()), metered)
+	m, err := h.compile(ctx, &code)
+	if err != nil {
+		return nil, err
+	}
+	if !h.inUse.TryRLock() {
+		return nil, errStopping
+	}
+	defer h.inUse.RUnlock()
+	return m, m.start(ctx, &code)
+}
+
+func (h *Host) compile(ctx context.Context, code *rewritten) (*Module, error) {
+	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.NumCPU()), code.file)
 	if err != nil {
 		return nil, app.Errorf(app.Invalid, "the module does not compile: %v", err)
 	}
-	m := &Module{host: h, serial: h.serial.Add(1), compiled: compiled}
+	m := &Module{host: h, serial: h.serial.Add(1), compiled: compiled, globals: code.globals}
 	// Attempts finish on the code that they began with, so nobody knows when to close it.
 	runtime.AddCleanup(m, func(code wazero.CompiledModule) { _ = code.Close(context.Background()) }, compiled)
 	if err := h.checkInterface(compiled); err != nil {
 		return nil, err
 	}
-	if m.image, err = newImage(data); err != nil {
+	if m.origin, err = newSnapshot(code.image); err != nil {
 		return nil, app.Errorf(app.Unavailable, "no room for the module's data: %v", err)
 	}
-	return m, m.describe(ctx)
+	return m, nil
 }
 
 func (h *Host) checkInterface(compiled wazero.CompiledModule) error {

@@ -3,6 +3,7 @@ package wasmhost
 import (
 	"bytes"
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -21,18 +22,28 @@ const keptBufferBytes = 256 << 10
 
 // instance is one running copy of a module. It serves one call at a time.
 type instance struct {
-	host   *Host
-	key    poolKey
-	serial int64
-	module api.Module
-	entry  api.Function
-	memory *linearMemory
-	output output
-	wire   app.Codec
+	host    *Host
+	origin  *snapshot
+	module  api.Module
+	entry   api.Function
+	memory  *linearMemory
+	globals []api.MutableGlobal
+	output  output
+	draws   draws
+	wire    app.Codec
 	// self is the context through which host functions find the instance.
 	self       context.Context
 	startBytes int
-	idleSince  time.Time
+	// written is room for the offsets of written pages.
+	written []int
+
+	// binding is a serial number from when it got its owner, and served is set after the first call since.
+	owner   owner
+	binding int64
+	served  bool
+	// These belong to the pool.
+	idleSince time.Time
+	place     *list.Element
 
 	alarm    alarm
 	stopOnce sync.Once
@@ -51,38 +62,64 @@ type instance struct {
 
 type selfKey struct{}
 
-func (m *Module) instantiate(ctx context.Context, key poolKey) (*instance, error) {
-	limits := &m.host.Limits
-	memory, err := m.host.budget.newMemory(limits.GuestBytes, key.waits)
+// instantiate returns a started instance that has served nobody.
+func (m *Module) instantiate(ctx context.Context, waits bool) (*instance, error) {
+	memory, err := m.host.budget.newMemory(m.host.Limits.GuestBytes, waits)
 	if err != nil {
-		return nil, app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
+		return nil, err
 	}
-	in := &instance{host: m.host, key: key, serial: m.host.serial.Add(1), memory: memory, stopped: make(chan struct{})}
+	in := &instance{host: m.host, origin: m.origin, memory: memory, stopped: make(chan struct{})}
 	in.self = context.WithValue(context.Background(), selfKey{}, in)
 	in.module, err = m.host.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.self, memory), m.compiled, in.system())
-	if err == nil {
-		if err = m.image.mapInto(memory); err != nil {
-			_ = in.module.Close(ctx)
-		}
-	}
 	if err != nil {
 		memory.Free()
 		return nil, app.Errorf(app.HandlerFailed, "the module cannot be instantiated: %v", err)
 	}
 	in.entry = in.module.ExportedFunction(entryExport)
 	in.stopFlag = in.module.ExportedGlobal(stopExport).(api.MutableGlobal)
-	in.alarm.ring = in.interrupt
-	if memory.denied {
-		err = errBudget
-	} else if initialize := in.module.ExportedFunction("_initialize"); initialize != nil {
-		err = in.run(ctx, startTime, initialize)
+	for _, name := range m.globals {
+		in.globals = append(in.globals, in.module.ExportedGlobal(name).(api.MutableGlobal))
 	}
-	if err != nil {
+	in.alarm.ring = in.interrupt
+	if err := in.start(ctx); err != nil {
 		in.close()
 		return nil, err
 	}
 	in.startBytes = memory.size
 	return in, nil
+}
+
+func (in *instance) start(ctx context.Context) error {
+	if !in.origin.started && len(in.origin.memory) > in.memory.size {
+		return app.Errorf(app.HandlerFailed, "the module's data lies outside its memory")
+	}
+	err := in.memory.mapSnapshot(in.origin)
+	if err == nil && in.origin.started {
+		err = in.resume()
+	}
+	if err != nil {
+		return app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
+	}
+	if !in.memory.reserve(in.memory.size) {
+		return errBudget
+	}
+	if !in.origin.started {
+		if initialize := in.module.ExportedFunction("_initialize"); initialize != nil {
+			return in.run(ctx, startTime, initialize)
+		}
+	}
+	return nil
+}
+
+// reset takes the instance back to its snapshot. After an error it must be closed.
+func (in *instance) reset() error {
+	private, err := in.restoreMemory()
+	if err != nil {
+		return err
+	}
+	in.memory.charge(private)
+	in.memory.denied = false
+	return in.resume()
 }
 
 func (in *instance) close() {
@@ -91,8 +128,8 @@ func (in *instance) close() {
 	in.memory.Free()
 }
 
-// spent reports whether the instance should not be kept. Memory never shrinks,
-// so one large call would otherwise hold its share of the budget for good.
+// spent reports whether the instance should not be kept. A guest gives no memory
+// back, so one large call would otherwise hold its share of the budget for good.
 func (in *instance) spent() bool {
 	return in.doomed || in.memory.size-in.startBytes > in.host.Limits.GuestBytes/4
 }
@@ -190,32 +227,4 @@ func (in *instance) read(address, size uint32, message app.Wire) error {
 		return app.Errorf(app.HandlerFailed, "the guest pointed outside its memory")
 	}
 	return in.wire.Decode(bytes.Clone(view), message)
-}
-
-func hostTake(ctx context.Context, stack []uint64) {
-	in := ctx.Value(selfKey{}).(*instance)
-	in.trapIfStopped()
-	if !in.module.Memory().Write(uint32(stack[0]), in.pending) {
-		panic(errors.New("take: the buffer is outside the guest's memory"))
-	}
-	in.pending = in.pending[:0]
-}
-
-func hostEffect(ctx context.Context, stack []uint64) {
-	in := ctx.Value(selfKey{}).(*instance)
-	in.trapIfStopped()
-	var effect app.Effect
-	if err := in.read(uint32(stack[0]), uint32(stack[1]), &effect); err != nil {
-		panic(err)
-	}
-	var answer *app.Answer
-	var err error = app.Errorf(app.Forbidden, "only a running attempt can have effects")
-	if in.effects != nil && effect.Ticket == in.ticket {
-		answer, err = in.effects.Do(&effect)
-	}
-	if err != nil {
-		answer = &app.Answer{Failure: app.AsError(err, app.HandlerFailed)}
-	}
-	in.pending = in.wire.Encode(in.pending[:0], answer)
-	stack[0] = uint64(len(in.pending))
 }

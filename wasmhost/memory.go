@@ -1,55 +1,66 @@
 package wasmhost
 
 import (
-	"sync/atomic"
+	"errors"
+	"sync"
+	"unsafe"
 
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	"golang.org/x/sys/unix"
 
 	"github.com/actord/actord/app"
 )
 
-var errBudget = app.Errorf(app.Unavailable, "the node's memory budget for guests is used up")
-
-// budget bounds the linear memory of all instances.
-type budget struct {
-	total int64
-	used  atomic.Int64
-	// reclaim closes an idle instance, if there is one.
-	reclaim func() bool
-}
-
-func (b *budget) reserve(bytes, limit int64) bool {
-	for b.used.Add(bytes) > limit {
-		b.used.Add(-bytes)
-		if !b.reclaim() {
-			return false
-		}
-	}
-	return true
-}
+const (
+	readWrite = unix.PROT_READ | unix.PROT_WRITE
+	anonymous = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+)
 
 // linearMemory is a guest's memory. It is mapped at its largest size, so that
-// growth copies nothing, and only pages that the guest touches are resident.
+// growth copies nothing, and only pages that the guest writes are its own.
 type linearMemory struct {
 	budget *budget
-	limit  int64
 	mapped []byte
-	// size is what the guest has, all of it charged to the budget.
-	size   int
-	denied bool
+	// size is what the guest has. charged is as much or, while the guest cannot
+	// write, only the pages that are its own.
+	size, charged int
+	// waits says whose share of the budget growth comes from, and denied that some was refused.
+	waits, denied bool
+	// placed is set once wazero has the memory, and wanted while resize runs.
+	placed   bool
+	wanted   *int
+	freeOnce sync.Once
 }
 
-// newMemory leaves a quarter of the budget to guests that never wait, so that
-// attempts stuck on a slow service cannot starve commands.
 func (b *budget) newMemory(maxBytes int, waits bool) (*linearMemory, error) {
-	m := &linearMemory{budget: b, limit: b.total}
-	if waits {
-		m.limit -= b.total / 4
+	if !b.instances.reserve(1, waits) {
+		return nil, errBudget
 	}
-	var err error
-	m.mapped, err = unix.Mmap(-1, 0, maxBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-	return m, err
+	mapped, err := unix.Mmap(-1, 0, maxBytes, readWrite, anonymous)
+	if err != nil {
+		b.instances.used.Add(-1)
+		return nil, app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
+	}
+	avoidHugePages(mapped)
+	return &linearMemory{budget: b, mapped: mapped, waits: waits}, nil
+}
+
+func (m *linearMemory) bytes() []byte { return m.mapped[:m.size:m.size] }
+
+// reserve charges the budget for so many bytes in all, if it has them.
+func (m *linearMemory) reserve(bytes int) bool {
+	granted := m.budget.bytes.reserve(bytes-m.charged, m.waits)
+	if granted {
+		m.charged = bytes
+	}
+	return granted
+}
+
+// charge is reserve for what cannot be refused.
+func (m *linearMemory) charge(bytes int) {
+	m.budget.bytes.used.Add(int64(bytes - m.charged))
+	m.charged = bytes
 }
 
 // Allocate implements experimental.MemoryAllocator.
@@ -57,24 +68,58 @@ func (m *linearMemory) Allocate(_, _ uint64) experimental.LinearMemory { return 
 
 // Reallocate implements experimental.LinearMemory.
 func (m *linearMemory) Reallocate(size uint64) []byte {
-	growth := int64(size) - int64(m.size)
-	if !m.budget.reserve(growth, m.limit) {
+	switch {
+	case m.wanted != nil:
+		m.size = *m.wanted
+	case !m.placed || m.reserve(int(size)):
+		// wazero cannot be refused the first pages. They are reserved before any code runs.
+		m.size, m.placed = int(size), true
+	default:
 		m.denied = true
-		if m.size > 0 {
-			return nil
-		}
-		// wazero cannot be refused the first pages. The instance is closed before it runs.
-		m.budget.used.Add(growth)
+		return nil
 	}
-	m.size = int(size)
-	return m.mapped[:size:size]
+	return m.bytes()
+}
+
+// resize sets the size that the guest sees, also to a smaller one. wazero has no
+// call for that, but after growth it takes whatever Reallocate returns.
+func (m *linearMemory) resize(guest api.Memory, size int) error {
+	if size == m.size {
+		return nil
+	}
+	m.wanted = &size
+	_, _ = guest.Grow(1)
+	if m.wanted = nil; int(guest.Size()) != size {
+		return errors.New("its memory cannot be resized")
+	}
+	return nil
+}
+
+// remap drops all pages. The memory is then a private copy of the snapshot's, and zero after that.
+func (m *linearMemory) remap(s *snapshot) error {
+	if rest := m.mapped[len(s.memory):]; len(rest) > 0 {
+		if _, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&rest[0]), uintptr(len(rest)), readWrite, anonymous|unix.MAP_FIXED); err != nil {
+			return err
+		}
+		avoidHugePages(rest)
+	}
+	return m.mapSnapshot(s)
+}
+
+func (m *linearMemory) mapSnapshot(s *snapshot) error {
+	if len(s.memory) == 0 {
+		return nil
+	}
+	_, err := unix.MmapPtr(int(s.file.Fd()), 0, unsafe.Pointer(&m.mapped[0]), uintptr(len(s.memory)), readWrite,
+		unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_NORESERVE)
+	return err
 }
 
 // Free implements experimental.LinearMemory.
 func (m *linearMemory) Free() {
-	if m.mapped != nil {
+	m.freeOnce.Do(func() {
 		_ = unix.Munmap(m.mapped)
-		m.budget.used.Add(-int64(m.size))
-		m.mapped = nil
-	}
+		m.charge(0)
+		m.budget.instances.used.Add(-1)
+	})
 }

@@ -9,6 +9,7 @@ const (
 	opBranch       = 0x0c
 	opBranchIf     = 0x0d
 	opBranchTable  = 0x0e
+	opReturn       = 0x0f
 	opCall         = 0x10
 	opCallIndirect = 0x11
 	opDrop         = 0x1a
@@ -17,18 +18,26 @@ const (
 	opLocalSet     = 0x21
 	opGlobalGet    = 0x23
 	opGlobalSet    = 0x24
+	opTableGet     = 0x25
+	opTableSet     = 0x26
 	opMemoryGrow   = 0x40
 	opConst        = 0x41
 	opEqual        = 0x46
 	opLessSigned   = 0x48
 	opSubtract     = 0x6b
 	opShiftRight   = 0x76
+	opRefFunc      = 0xd2
 	opPrefixMisc   = 0xfc
 	opPrefixVector = 0xfd
 
 	typeVoid = 0x40
 	typeI32  = 0x7f
+	typeF64  = 0x7c
 	typeFunc = 0x60
+
+	kindFunction = 0
+	kindTable    = 1
+	kindGlobal   = 3
 )
 
 // instruction is what metering needs to know of one.
@@ -90,7 +99,7 @@ func (r *reader) plainOperands(op byte) {
 		}
 	case op == 0xd0: // ref.null
 		r.valueType()
-	case 0x20 <= op && op <= 0x26, op == 0x3f, op == opMemoryGrow, op == 0xd2: // locals, table access, memory size, ref.func
+	case 0x20 <= op && op <= 0x26, op == 0x3f, op == opMemoryGrow, op == opRefFunc: // locals, table access, memory size, ref.func
 		r.uint()
 	case 0x28 <= op && op <= 0x3e: // loads and stores
 		r.skipIndexes(2)
@@ -100,7 +109,7 @@ func (r *reader) plainOperands(op byte) {
 		r.take(4)
 	case op == 0x44:
 		r.take(8)
-	case op <= 0x01, op == 0x05, op == opEnd, op == 0x0f, op == opDrop, op == 0x1b, 0x45 <= op && op <= 0xc4, op == 0xd1:
+	case op <= 0x01, op == 0x05, op == opEnd, op == opReturn, op == opDrop, op == 0x1b, 0x45 <= op && op <= 0xc4, op == 0xd1:
 	default:
 		r.failf("the code has opcode 0x%02x, which is not in WebAssembly 2.0", op)
 	}
@@ -147,10 +156,42 @@ func (r *reader) skipIndexes(n uint64) {
 	}
 }
 
-func (r *reader) valueType() {
-	if t := r.byte(); (t < 0x7b || t > typeI32) && t != 0x70 && t != 0x6f {
+func (r *reader) valueType() byte {
+	t := r.byte()
+	if (t < 0x7b || t > typeI32) && t != 0x70 && t != 0x6f {
 		r.failf("the code has type 0x%02x, which is not in WebAssembly 2.0", t)
 	}
+	return t
+}
+
+// locals passes the declarations at the start of a function, and counts its locals.
+func (r *reader) locals() (count uint64) {
+	for range r.count() {
+		count += r.uint()
+		r.valueType()
+	}
+	return count
+}
+
+// tableSize passes a table's type, and returns the entries that it starts with.
+func (r *reader) tableSize() uint64 {
+	r.valueType()
+	hasMax := r.byte() == 1
+	size := r.uint()
+	if hasMax {
+		r.uint()
+	}
+	return size
+}
+
+// offset reads the place of a segment, if that is a constant and not negative.
+func (r *reader) offset() (offset uint64, ok bool) {
+	if r.byte() != opConst {
+		return 0, false
+	}
+	rest := r.data
+	offset = r.uint()
+	return offset, r.err == nil && rest[len(rest)-len(r.data)-1]&0x40 == 0 && r.byte() == opEnd
 }
 
 func (r *reader) blockType() {

@@ -46,6 +46,16 @@ func newHost(t *testing.T) *Host {
 	return host
 }
 
+// unstarted compiles a module that gives no manifest.
+func unstarted(t *testing.T, host *Host, file []byte) *Module {
+	t.Helper()
+	code, err := rewrite(file)
+	require.NoError(t, err)
+	module, err := host.compile(t.Context(), &code)
+	require.NoError(t, err)
+	return module
+}
+
 var zero = []byte{0x42, 0}
 
 func badModules() map[string][]byte {
@@ -98,12 +108,8 @@ func TestEveryWayToRunForeverIsStopped(t *testing.T) {
 		"fill":      slices.Concat([]byte{opLoop, typeVoid}, fill, []byte{opBranch, 0, opEnd}),
 		"recursion": recur,
 	} {
-		metered, _, err := rewrite(assemble(entryExport, append(code, zero...), nil))
-		require.NoError(t, err)
-		module := &Module{host: host, serial: host.serial.Add(1)}
-		module.compiled, err = host.runtime.CompileModule(t.Context(), metered)
-		require.NoError(t, err)
-		_, err = module.Invoke(t.Context(), 20*time.Millisecond, &app.Request{}, nil)
+		module := unstarted(t, host, assemble(entryExport, append(code, zero...), nil))
+		_, err := module.Invoke(t.Context(), 20*time.Millisecond, &app.Request{}, nil)
 		assert.Equal(t, app.Timeout, app.CodeOf(err), name)
 	}
 }
@@ -154,10 +160,73 @@ func TestRewrittenCodeGivesTheSameResults(t *testing.T) {
 		file := assemble(entryExport, maze(rand.New(rand.NewPCG(seed, 0))), map[byte][]byte{sectionMemory: vector(1, []byte{0, 1})})
 		want, err := results(t.Context(), runtime, file)
 		require.NoError(t, err, "seed %d", seed)
-		metered, _, _ := rewrite(file)
-		got, err := results(t.Context(), runtime, metered)
+		metered, _ := rewrite(file)
+		got, err := results(t.Context(), runtime, metered.file)
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, want, got, "seed %d", seed)
+	}
+}
+
+// withTable makes a module that calls through a table at the index that it is given. The table
+// has gaps, and functions of the right type and of another.
+func withTable(random *rand.Rand) []byte {
+	const functions, i64, i64Const = 6, 0x7e, 0x42
+	types, bodies := []byte{0}, [][]byte{{0, opLocalGet, 0, opLocalGet, 0, opCallIndirect, 1, 0, opEnd}}
+	for i := range byte(functions) {
+		types = append(types, byte(random.IntN(3)))
+		bodies = append(bodies, []byte{0, i64Const, i + 1, opEnd})
+	}
+	var code, segments []byte
+	for _, body := range bodies {
+		code = appendSized(code, body)
+	}
+	for range 3 {
+		segments = append(segments, 0, opConst, byte(random.IntN(9)), opEnd, 3)
+		for range 3 {
+			segments = append(segments, byte(1+random.IntN(functions)))
+		}
+	}
+	same := []byte{typeFunc, 1, typeI32, 1, i64}
+	return assemble(entryExport, nil, map[byte][]byte{
+		sectionType:     vector(3, same, same, []byte{typeFunc, 0, 1, i64}),
+		sectionFunction: vector(functions+1, types),
+		sectionTable:    vector(1, []byte{0x70, 0, 11}),
+		sectionMemory:   vector(1, []byte{0, 1}),
+		sectionElement:  vector(3, segments),
+		sectionCode:     vector(functions+1, code),
+	})
+}
+
+func TestADispatcherCallsAndTrapsAsItsTableDid(t *testing.T) {
+	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
+	defer runtime.Close(t.Context())
+	for seed := range uint64(200) {
+		file := withTable(rand.New(rand.NewPCG(seed, 0)))
+		want, err := results(t.Context(), runtime, file)
+		require.NoError(t, err, "seed %d", seed)
+		metered, err := rewrite(file)
+		require.NoError(t, err, "seed %d", seed)
+		sections := &rewriter{sections: map[byte][]byte{}}
+		sections.split(metered.file)
+		require.NotContains(t, sections.sections, byte(sectionTable), "seed %d", seed)
+		got, err := results(t.Context(), runtime, metered.file)
+		require.NoError(t, err, "seed %d", seed)
+		require.Equal(t, want, got, "seed %d", seed)
+	}
+}
+
+func TestCodeThatChangesMoreThanASnapshotHoldsIsNoticed(t *testing.T) {
+	const refNull, funcRef = 0xd0, 0x70
+	table := map[byte][]byte{sectionTable: vector(1, []byte{funcRef, 0, 1})}
+	for name, file := range map[string][]byte{
+		"table.set":          assemble(entryExport, slices.Concat([]byte{opConst, 0, refNull, funcRef, opTableSet, 0}, zero), table),
+		"table.fill":         assemble(entryExport, slices.Concat([]byte{opConst, 0, refNull, funcRef, opConst, 0, opPrefixMisc, 17, 0}, zero), table),
+		"data.drop":          assemble(entryExport, slices.Concat([]byte{opPrefixMisc, 9, 0}, zero), nil),
+		"a reference global": assemble(entryExport, zero, map[byte][]byte{sectionGlobal: vector(1, []byte{funcRef, 1, refNull, funcRef, opEnd})}),
+	} {
+		code, err := rewrite(file)
+		require.NoError(t, err, name)
+		assert.True(t, code.hiddenState, name)
 	}
 }
 
@@ -165,9 +234,10 @@ func FuzzRewrite(f *testing.F) {
 	for _, file := range badModules() {
 		f.Add(file)
 	}
+	f.Add(withTable(rand.New(rand.NewPCG(1, 0))))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if metered, _, err := rewrite(file); err == nil {
-			require.LessOrEqual(t, len(metered), 30*len(file)+200, "the growth of %d bytes", len(file))
+		if metered, err := rewrite(file); err == nil {
+			require.LessOrEqual(t, len(metered.file), 60*len(file)+300, "the growth of %d bytes", len(file))
 		}
 	})
 }
@@ -178,7 +248,7 @@ func FuzzRewrittenCode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, code []byte) {
 		file := assemble(entryExport, code, map[byte][]byte{sectionMemory: vector(1, []byte{1, 1, 2})})
-		metered, _, err := rewrite(file)
+		metered, err := rewrite(file)
 		if err != nil {
 			return
 		}
@@ -190,7 +260,7 @@ func FuzzRewrittenCode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		got, err := results(t.Context(), runtime, metered)
+		got, err := results(t.Context(), runtime, metered.file)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	})

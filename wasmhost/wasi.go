@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/sys"
 )
 
 // maxOutputBytes bounds what one call can put into the log.
@@ -18,12 +19,26 @@ func (in *instance) system() wazero.ModuleConfig {
 	return wazero.NewModuleConfig().
 		WithName("").
 		WithStartFunctions().
-		WithSysWalltime().
-		WithSysNanotime().
+		WithWalltime(in.walltime, sys.ClockResolution(time.Microsecond)).
+		WithNanotime(in.nanotime, 1).
 		WithNanosleep(in.sleep).
 		WithRandSource(randomness{in}).
 		WithStdout(&in.output).
 		WithStderr(&in.output)
+}
+
+func (in *instance) walltime() (seconds int64, nanoseconds int32) {
+	in.draws.clock++
+	now := time.Now()
+	return now.Unix(), int32(now.Nanosecond())
+}
+
+// epoch is the zero of the monotonic clock. All instances share it, since they inherit readings from a snapshot.
+var epoch = time.Now()
+
+func (in *instance) nanotime() int64 {
+	in.draws.clock++
+	return int64(time.Since(epoch))
 }
 
 func (in *instance) sleep(nanoseconds int64) {
@@ -40,6 +55,7 @@ type randomness struct{ instance *instance }
 
 func (r randomness) Read(into []byte) (int, error) {
 	r.instance.trapIfStopped()
+	r.instance.draws.random++
 	return rand.Read(into[:min(len(into), 1<<16)])
 }
 

@@ -3,7 +3,6 @@ package build
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,30 +19,18 @@ func environment() []string {
 	return append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
 }
 
-// Module builds the main package in dir. It refuses handlers that write
-// package variables, unless the module declares an instance per tenant.
+// Module builds the main package in dir.
 func Module(ctx context.Context, dir string) ([]byte, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder of Go handlers", dir)
 	}
-	statesReadOnly, refusal := inspect(ctx, dir)
-	var link []string
-	if statesReadOnly {
-		link = []string{"-ldflags=-X " + sdkPath + ".statesReadOnly=yes"}
-	}
-	// The compiler words its own errors best.
-	file, err := compile(ctx, dir, link)
-	return file, cmp.Or(err, refusal)
-}
-
-func compile(ctx context.Context, dir string, link []string) ([]byte, error) {
 	scratch, err := os.MkdirTemp("", "actord-build-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	out := filepath.Join(scratch, "module.wasm")
-	command := exec.CommandContext(ctx, "go", slices.Concat([]string{"build"}, flags, link, []string{"-buildmode=c-shared", "-o", out, "."})...)
+	command := exec.CommandContext(ctx, "go", slices.Concat([]string{"build"}, flags, []string{"-buildmode=c-shared", "-o", out, "."})...)
 	command.Dir, command.Env = dir, environment()
 	output, err := command.CombinedOutput()
 	switch {

@@ -14,3 +14,6 @@ func anonymousFile() (*os.File, error) {
 	}
 	return os.NewFile(uintptr(descriptor), "image"), nil
 }
+
+// avoidHugePages keeps a guest's first write from costing it two megabytes.
+func avoidHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE) }

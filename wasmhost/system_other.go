@@ -11,3 +11,5 @@ func anonymousFile() (*os.File, error) {
 	}
 	return file, os.Remove(file.Name())
 }
+
+func avoidHugePages([]byte) {}
