@@ -4,6 +4,10 @@
 // the test moves it. Handlers run natively, so tests take milliseconds and a
 // debugger works. Natively, a command that writes to its state also fails.
 //
+// When a test ends, every aggregate's events are folded again from the start. The
+// test fails if that gives another state, as it does when an Apply reads the
+// clock, random numbers or a variable that changes.
+//
 // With ACTORD_TEST_WASM=1 in the environment, the same tests build the package
 // under test and run it as WASM.
 package apptest
@@ -81,6 +85,7 @@ func New(tb testing.TB, module *sdk.Module, options ...Option) *App {
 		modules = append(modules, rig.WASM(tb, dir))
 	}
 	r := rig.New(tb, modules, s.options...)
+	tb.Cleanup(func() { checkFolds(r) })
 	return &App{rig: r, client: r.Client, tenant: "test", caller: app.Caller{Role: app.Admin}}
 }
 

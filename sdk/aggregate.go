@@ -10,6 +10,9 @@ import (
 
 // Change is an event of an aggregate with state S. Its stored type is the name
 // of its Go type. Apply must depend on nothing but the event and the state.
+//
+// Between two events the state is as JSON keeps it: a time has its offset but
+// no zone, and no two places share a map, a slice or a pointer.
 type Change[S any] interface {
 	Apply(state *S)
 }
@@ -24,6 +27,8 @@ type Aggregate[S any] struct {
 
 type eventType[S any] struct {
 	name string
+	// index is its place among the aggregate's events.
+	index int
 	// An event is emitted as a value or as a pointer.
 	value, pointer reflect.Type
 	codec          codec.Dynamic[Change[S]]
@@ -44,7 +49,7 @@ func NewAggregate[S any](m *Module, name string, events ...Change[S]) *Aggregate
 			m.mistakes = append(m.mistakes, fmt.Errorf("aggregate %s: %w", name, err))
 			continue
 		}
-		a.events = append(a.events, eventType[S]{typ.Name(), typ, reflect.PointerTo(typ), c, nil})
+		a.events = append(a.events, eventType[S]{typ.Name(), len(a.events), typ, reflect.PointerTo(typ), c, nil})
 		a.declared.Events = append(a.declared.Events,
 			app.EventType{Name: typ.Name(), SchemaVersion: 1, Payload: c.Schema()})
 	}
@@ -56,31 +61,6 @@ func NewAggregate[S any](m *Module, name string, events ...Change[S]) *Aggregate
 
 // Name returns the aggregate's name.
 func (a *Aggregate[S]) Name() string { return a.declared.Name }
-
-func (a *Aggregate[S]) fold(request *app.Request, _ app.Host) (*app.Response, error) {
-	var state S
-	if err := a.state.Decode(request.State, &state); err != nil {
-		return nil, fmt.Errorf("state: %w", err)
-	}
-	for i := range request.Facts {
-		if err := a.apply(&state, &request.Facts[i]); err != nil {
-			return nil, err
-		}
-	}
-	folded, err := a.state.Append(make([]byte, 0, len(request.State)+64), &state)
-	if err != nil {
-		return nil, fmt.Errorf("state: %w", err)
-	}
-	return &app.Response{State: folded}, nil
-}
-
-func (a *Aggregate[S]) apply(state *S, fact *app.Fact) error {
-	_, event, err := a.read(fact)
-	if err == nil {
-		event.Apply(state)
-	}
-	return err
-}
 
 // read decodes a stored event of any schema version into today's type.
 func (a *Aggregate[S]) read(fact *app.Fact) (t *eventType[S], event Change[S], err error) {

@@ -15,8 +15,8 @@ const auditsDecisions = !inGuest
 
 // Decision is what a command handler sees of its aggregate.
 type Decision[S any] struct {
-	// State includes the events emitted so far. Only events change what is
-	// stored: a handler must not write to it.
+	// State includes the events emitted so far. It is the handler's own copy:
+	// only events change what is stored.
 	State  S
 	ID     ID
 	Tenant Tenant
@@ -30,26 +30,26 @@ type Decision[S any] struct {
 	mistake   error
 	// stored is the state that the events are folded into, out of the handler's reach.
 	stored S
+	// These go with State and with stored.
+	shown, folded folding
 	// encoded gathers the events, the result and the state in one buffer.
 	encoded []byte
 	facts   [2]app.Fact
-	// kept is where the states came from, if not from the request.
+	// kept is where stored came from, if not from the request.
 	kept *keptState
 }
 
 // Emit adds an event to the decision and applies it to State.
 func (d *Decision[S]) Emit(event Change[S]) {
-	if err := d.store(event); err != nil {
+	if err := d.emit(event); err != nil {
 		d.mistake = err
-		return
 	}
-	event.Apply(&d.State)
 }
 
-// store folds the event as it will be stored, so that the new state is the one
-// that a later replay gives.
-func (d *Decision[S]) store(event Change[S]) error {
-	t, err := d.aggregate.typeOf(event)
+// emit applies the event as it will be stored, so that the new state is the one that a later replay gives.
+func (d *Decision[S]) emit(event Change[S]) error {
+	a := d.aggregate
+	t, err := a.typeOf(event)
 	if err != nil {
 		return err
 	}
@@ -59,12 +59,21 @@ func (d *Decision[S]) store(event Change[S]) error {
 	}
 	fact := app.Fact{Type: t.name, SchemaVersion: t.upcasts.version(), Payload: d.cut(encoded)}
 	d.response.Facts = append(d.response.Facts, fact)
-	if t.codec.Exact() && reflect.TypeOf(event) == t.value {
-		event.Apply(&d.stored)
-		return nil
+	forHandler := event
+	if !t.codec.Exact() || reflect.TypeOf(event) != t.value {
+		// A state may come to share memory with its event, so each gets its own.
+		payload := bytes.Clone(fact.Payload)
+		if event, err = t.codec.Decode(payload); err == nil {
+			forHandler, err = t.codec.Decode(payload)
+		}
+		if err != nil {
+			return fmt.Errorf("event %s: %w", t.name, err)
+		}
 	}
-	fact.Payload = bytes.Clone(fact.Payload) // since the state may come to share it
-	return d.aggregate.apply(&d.stored, &fact)
+	if err := a.apply(&d.stored, &d.folded, event); err != nil {
+		return err
+	}
+	return a.apply(&d.State, &d.shown, forHandler)
 }
 
 // cut returns what was appended to d.encoded, and leaves the room after it there.
@@ -88,18 +97,11 @@ func (d *Decision[S]) begin(a *Aggregate[S], request *app.Request) (found bool, 
 		if d.kept = shelf.take(request.Kept.Slot); d.kept == nil {
 			return false, nil
 		}
-		pair := d.kept.states.(*statePair[S])
-		d.State, d.stored = pair.seen, pair.stored
-		return true, nil
-	}
-	if err := a.state.Decode(request.State, &d.stored); err != nil {
+		d.stored, d.folded = *d.kept.state.(*S), d.kept.folded
+	} else if err := a.state.Decode(request.State, &d.stored); err != nil {
 		return true, fmt.Errorf("state: %w", err)
 	}
-	if a.state.Flat() {
-		d.State = d.stored
-		return true, nil
-	}
-	return true, a.state.Decode(request.State, &d.State)
+	return true, a.state.Copy(&d.State, &d.stored, &d.shown.settler)
 }
 
 // finish completes the response. verdict is the handler's error.
@@ -111,7 +113,12 @@ func (d *Decision[S]) finish(request *app.Request, verdict error) (*app.Response
 	if verdict != nil && !changed && d.kept != nil {
 		shelf.put(d.kept)
 	}
-	if verdict == nil && d.keep(request) || !auditsDecisions && (verdict != nil || !changed) {
+	if verdict == nil && d.worthKeeping(request) {
+		if err := d.keep(request); err != nil || request.MayKeep {
+			return &d.response, err
+		}
+	}
+	if !auditsDecisions && (verdict != nil || !changed) {
 		return &d.response, verdict
 	}
 	state, err := d.aggregate.state.Append(d.encoded, &d.stored)

@@ -55,6 +55,9 @@ func serve(size uint32) uint64 {
 	} else {
 		response = exported.respond(&request, wasmHost{})
 	}
+	if request.Kind == app.Describe {
+		makeRoom()
+	}
 	// A goroutine that was left behind would run inside a later request.
 	response.Retire = response.Retire || runtime.NumGoroutine() > goroutines
 	outbox, request = wire.Encode(outbox[:0], response), app.Request{}
@@ -63,6 +66,16 @@ func serve(size uint32) uint64 {
 		unwiped = nil
 	}
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(outbox))))<<32 | uint64(len(outbox))
+}
+
+// makeRoom runs just before the host takes its snapshot. If a collection were due
+// soon after that, every reset would bring it about again.
+func makeRoom() {
+	const roomBytes = 2 << 20
+	var memory runtime.MemStats
+	if runtime.ReadMemStats(&memory); memory.HeapAlloc+roomBytes > memory.NextGC {
+		runtime.GC()
+	}
 }
 
 type wasmHost struct{}

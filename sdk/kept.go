@@ -8,10 +8,6 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// statesReadOnly is set by `actord build` once it has seen that no command
-// writes to its State. Only then may a State outlive its command.
-var statesReadOnly string
-
 const (
 	// A smaller state is quick to decode anew.
 	minKeptBytes = 256
@@ -23,13 +19,12 @@ const (
 // guest runs one request at a time.
 var shelf keptStates
 
-type statePair[S any] struct{ seen, stored S }
-
 type keptState struct {
 	slot  int64
 	bytes int
-	// states is a *statePair of the aggregate's own type.
-	states any
+	// state points to a value of the aggregate's own type. Handlers get only copies of it.
+	state  any
+	folded folding
 }
 
 type keptStates struct {
@@ -64,20 +59,23 @@ func (k *keptStates) put(kept *keptState) {
 	k.bytes += kept.bytes
 }
 
-// keep shelves the states after a decision if that is worth it, and reports
-// whether the response can do without its State.
-func (d *Decision[S]) keep(request *app.Request) bool {
-	if d.kept == nil {
-		if statesReadOnly == "" || !request.MayKeep || len(request.State) < minKeptBytes {
-			return false
-		}
-		d.kept = &keptState{bytes: len(request.State), states: new(statePair[S])}
+func (d *Decision[S]) worthKeeping(request *app.Request) bool {
+	return d.kept != nil || inGuest && request.MayKeep && len(request.State) >= minKeptBytes
+}
+
+// keep shelves the state after a decision.
+func (d *Decision[S]) keep(request *app.Request) error {
+	if err := d.aggregate.settle(&d.stored, &d.folded); err != nil {
+		return err
 	}
-	*d.kept.states.(*statePair[S]) = statePair[S]{d.State, d.stored}
+	if d.kept == nil {
+		d.kept = &keptState{bytes: len(request.State), state: new(S)}
+	}
+	*d.kept.state.(*S), d.kept.folded = d.stored, d.folded
 	shelf.newest++
 	d.kept.slot, d.response.Kept.Slot = shelf.newest, shelf.newest
 	// Until the state is next encoded, assume that it grows by what it is given.
 	d.kept.bytes += len(request.Payload)
 	shelf.put(d.kept)
-	return request.MayKeep
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"time"
+	_ "time/tzdata" // a guest has no files to load zones from
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/codec"
@@ -39,16 +40,16 @@ type handler func(request *app.Request, host app.Host) (*app.Response, error)
 
 // NewModule declares the package's module. It deploys under name.
 func NewModule(name string) *Module {
-	m := &Module{manifest: app.Manifest{Name: name}}
+	m := &Module{manifest: app.Manifest{Name: name, KeepsStates: inGuest}}
 	m.handle(app.Describe, "", "", m.describe)
 	export(m)
 	return m
 }
 
-// InstancePerTenant keeps tenants from sharing guest instances, so that
-// handlers may write package variables. Each active tenant then costs a few
-// megabytes. The variables are still no store: instances come and go, and a
-// tenant may have several at once.
+// InstancePerTenant lets each active tenant hold on to its guest instance, for a
+// module whose package variables cache something costly. Tenants never see each
+// other's variables, with or without it. The variables are still no store:
+// instances come and go, and a tenant may have several at once.
 func (m *Module) InstancePerTenant() *Module {
 	m.manifest.InstancePerTenant = true
 	return m

@@ -27,8 +27,7 @@ func (all *workspaces[S, In, Out]) take() *workspace[S, In, Out] {
 }
 
 func (all *workspaces[S, In, Out]) give(w *workspace[S, In, Out]) {
-	// A state that is kept may point into the workspace.
-	if inGuest && w.kept == nil {
+	if inGuest {
 		all.spare = w
 		wipeAfterResponse(w)
 	}
