@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -35,9 +36,30 @@ func (c *Client) ModuleFile(ctx context.Context, module string, to io.Writer) er
 	return c.download(ctx, []string{"modules", module, "wasm"}, to)
 }
 
-// Restore makes a backup a tenant. It replaces one that exists only if replace is set.
-func (c *Client) Restore(ctx context.Context, tenant string, backup io.Reader, replace bool) (status Status, err error) {
-	response, err := c.send(ctx, request{method: http.MethodPut, path: tenantPath(tenant), query: query("replace", strconv.FormatBool(replace))}, backup)
+// RestoreOptions says what a restore may do. It refuses each of these unless it is set.
+type RestoreOptions struct {
+	// Replace loses what the tenant has now.
+	Replace bool
+	// Rename takes a backup of another tenant.
+	Rename bool
+	// Alone turns the tenant back though it has exchanged calls or sends with others since the backup.
+	Alone bool
+}
+
+type holdingKey struct{}
+
+// Restore is RestoreWith for a backup of that tenant. It replaces one that exists only if replace is set.
+func (c *Client) Restore(ctx context.Context, tenant string, backup io.Reader, replace bool) (Status, error) {
+	return c.RestoreWith(ctx, tenant, backup, RestoreOptions{Replace: replace})
+}
+
+// RestoreWith makes a backup a tenant. Within Holding, which is for restoring tenants together, Alone is always set.
+func (c *Client) RestoreWith(ctx context.Context, tenant string, backup io.Reader, options RestoreOptions) (status Status, err error) {
+	flags := query(
+		"replace", strconv.FormatBool(options.Replace), "rename", strconv.FormatBool(options.Rename),
+		"alone", strconv.FormatBool(options.Alone || ctx.Value(holdingKey{}) != nil),
+	)
+	response, err := c.send(ctx, request{method: http.MethodPut, path: tenantPath(tenant), query: flags}, backup)
 	if err != nil {
 		return status, err
 	}
@@ -49,6 +71,29 @@ func (c *Client) Restore(ctx context.Context, tenant string, backup io.Reader, r
 // Delete removes a tenant with all its data.
 func (c *Client) Delete(ctx context.Context, tenant string) error {
 	_, _, err := do[struct{}](ctx, c, request{method: http.MethodDelete, path: tenantPath(tenant)})
+	return err
+}
+
+// Deleted is a name under which a tenant was deleted. It may be in use again.
+type Deleted struct {
+	Name string    `json:"name"`
+	Time time.Time `json:"time"`
+	// Summary is for NoteDeleted. It holds none of the tenant's payloads.
+	Summary json.RawMessage `json:"summary,omitempty"`
+}
+
+// Deleted lists the names under which a tenant was deleted.
+func (c *Client) Deleted(ctx context.Context) iter.Seq2[Deleted, error] {
+	return pages(ctx, c, []string{"deleted"}, query(), func(d Deleted) string { return d.Name })
+}
+
+// NoteDeleted tells the server of a delete on another one, so that it too refuses the cursors,
+// retries and users' tokens from before it. It deletes nothing.
+func (c *Client) NoteDeleted(ctx context.Context, deleted Deleted) error {
+	body, err := json.Marshal(deleted)
+	if err == nil {
+		_, _, err = do[struct{}](ctx, c, request{method: http.MethodPut, path: tenantPath(deleted.Name, "deleted"), body: body, harmless: true})
+	}
 	return err
 }
 
@@ -69,7 +114,7 @@ func (c *Client) Holding(ctx context.Context, f func(context.Context) error) err
 	if err := hold(http.MethodPut, false); err != nil {
 		return err
 	}
-	held, cancel := context.WithCancel(ctx)
+	held, cancel := context.WithCancel(context.WithValue(ctx, holdingKey{}, true))
 	defer cancel()
 	done := make(chan error, 1)
 	go func() { done <- f(held) }()

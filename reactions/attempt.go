@@ -47,6 +47,8 @@ type attempt struct {
 	handler string
 	key     string
 	number  int64
+	// era is the one in which the work began.
+	era int64
 	// root is as in shard.Descend, and serves timers too.
 	root string
 	// cause is what the attempt's events get.
@@ -77,6 +79,12 @@ func (e *Engine) perform(tenant string, w work) error {
 			failure = app.Errorf(app.Unavailable, "the server is stopping")
 		}
 		err := stage.Finish(func(s *shard.Shard) error {
+			if err := e.Shards.Eras.Check(tenant, a.era); err != nil {
+				return err
+			}
+			if err := a.outdated(); err != nil {
+				failure = err
+			}
 			rerun = w.holds(s) && a.settle(s, failure)
 			return nil
 		})
@@ -106,6 +114,7 @@ func (a *attempt) trace() {
 
 // settle stores all that the run staged, or none of it.
 func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
+	a.noteCalls(s)
 	// A rejection or a giving up is a decision too, and must not rest on a stale stream.
 	if failure != nil && app.CodeOf(failure) != app.Rejected && !app.AsError(failure, "").Terminal {
 		a.work.failed(s, a, failure)
@@ -168,7 +177,7 @@ func (a *attempt) expired() error {
 // Do implements app.Host.
 func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 	if a.fault == nil {
-		a.fault = a.expired()
+		a.fault = a.hindrance()
 	}
 	if a.fault != nil {
 		return nil, a.fault

@@ -109,7 +109,7 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 
 func (a *attempt) parcel(reach Reach, calls ...*shard.Call) *Parcel {
 	return &Parcel{
-		Tenant: calls[0].Target.Tenant, From: shard.Engine, Calls: calls, StopsAt: shard.AtTransient,
+		Tenant: calls[0].Target.Tenant, From: shard.Engine, Calls: calls, StopsAt: shard.AtTransient, Era: a.era,
 		Reach: reach, Catalog: a.catalog,
 	}
 }
@@ -139,6 +139,7 @@ func (a *attempt) checkCall(call *shard.Call) error {
 
 // storeDepartures notes where the attempt's chain went, so that its effects can be found.
 func (a *attempt) storeDepartures(batch *store.Batch) {
+	batch.Marks = append(batch.Marks, a.contacts(a.sent)...)
 	for _, messages := range []map[app.Target]int{a.calls, a.sent} {
 		for target := range messages {
 			if target.Tenant != a.tenant && a.cause.CorrelationID != "" {

@@ -18,6 +18,7 @@ type claim struct {
 	instance  *store.Instance
 	lane      []*store.Task
 	published int64
+	era       int64
 	ctx       context.Context
 
 	// revision is the deploy that the last run used.
@@ -35,6 +36,7 @@ type claim struct {
 func (s *scheduler) newClaim(task *store.Task) *claim {
 	db := s.shard.Store()
 	c := &claim{scheduler: s, task: task, queue: task.Queue, ctx: s.ctx, published: s.published, cancelLease: func() {}}
+	c.era = s.engine.Shards.Eras.Current()
 	if task.Position > 0 {
 		c.event = db.Event(task.Position)
 	}
@@ -72,7 +74,7 @@ func (c *claim) run(a *attempt) error {
 	ctx, cancel := context.WithTimeout(c.ctx, e.limits.AttemptTime)
 	defer cancel()
 	a.ctx, a.catalog, a.handler, a.number = ctx, e.catalog(), task.Handler, task.Attempts+1
-	c.revision, c.finish = a.catalog.Revision, func(*shard.Shard, *store.Batch) {}
+	a.era, c.revision, c.finish = c.era, a.catalog.Revision, func(*shard.Shard, *store.Batch) {}
 	d, err := decode[detail](task.Detail)
 	if err != nil {
 		return err

@@ -20,6 +20,8 @@ type operation struct {
 	*shard.Call
 	catalog *catalog.Catalog
 	Errand
+	// era is the one in which the work began that it belongs to.
+	era int64
 	// creates is set for a client that may create the tenant, and resuming for the retry of a letter.
 	creates, resuming bool
 
@@ -90,7 +92,7 @@ func (e *Engine) operate(ctx context.Context, op *operation) {
 		from = shard.Writer
 	}
 	op.Began = cmp.Or(op.Began, e.clock.Now())
-	err := e.Shards.Do(op.Target.Tenant, from, func(s *shard.Shard) error {
+	err := e.Shards.DoSince(op.era, op.Target.Tenant, from, func(s *shard.Shard) error {
 		answered = op.begin(s)
 		return nil
 	})
@@ -154,7 +156,7 @@ func (op *operation) run(a *attempt) error {
 	}
 	a.ctx, a.catalog, a.handler, a.number, a.operation = op.ctx, op.catalog, op.Target.Name, 1, op
 	a.key = hexID(shard.Identity("attempt", a.tenant, a.handler, hexID(op.Identity)))
-	a.cause, a.root = op.Cause, op.root
+	a.cause, a.root, a.era = op.Cause, op.root, op.era
 	a.cause.CorrelationID, a.cause.CausationID = cmp.Or(a.cause.CorrelationID, a.key), cmp.Or(a.cause.CausationID, a.key)
 	a.trace()
 	if err := a.expired(); err != nil {

@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/actord/actord/app"
@@ -14,9 +15,12 @@ import (
 type Parcel struct {
 	Tenant string
 	From   shard.Origin
+	// A Sequence without an Era begins when it is delivered.
 	shard.Sequence
-	Timer  *app.Timer
-	Import *shard.Import
+	// NewToken says that the client's token is from after any delete of the tenant, so that it retries nothing from before.
+	NewToken bool
+	Timer    *app.Timer
+	Import   *shard.Import
 	Errand
 	// Catalog is the one that the calls were resolved in.
 	Catalog *catalog.Catalog
@@ -42,7 +46,7 @@ type Router interface {
 
 // Deliver returns when each of the parcel's calls has its outcome.
 func (e *Engine) Deliver(ctx context.Context, p *Parcel) {
-	if e.router == nil {
+	if p.Era = cmp.Or(p.Era, e.Shards.Eras.Current()); e.router == nil {
 		e.Receive(ctx, p)
 	} else {
 		e.router.Route(ctx, p)
@@ -51,15 +55,19 @@ func (e *Engine) Deliver(ctx context.Context, p *Parcel) {
 
 // Receive is Deliver for a tenant of this node.
 func (e *Engine) Receive(ctx context.Context, p *Parcel) {
+	if p.From == shard.Writer && !p.NewToken {
+		e.Shards.RefuseRetries(p.Tenant, p.Calls)
+	}
 	switch first := p.Calls[0]; {
+	case e.refuseOutdated(p):
 	case p.Import != nil:
-		first.Err = e.Shards.NoteImport(p.Tenant, *p.Import)
+		first.Err = e.Shards.NoteImport(p.Era, p.Tenant, *p.Import)
 	case first.Err != nil || p.Timer == nil && !first.Target.IsOperation():
 		e.Shards.Execute(p.Tenant, p.From, p.Sequence)
 	case p.Timer != nil:
-		e.setTimer(first, *p.Timer)
+		e.setTimer(p.Era, first, *p.Timer)
 	default:
-		op := &operation{Call: first, catalog: p.Catalog, Errand: p.Errand, creates: p.From == shard.Writer}
+		op := &operation{Call: first, catalog: p.Catalog, Errand: p.Errand, era: p.Era, creates: p.From == shard.Writer}
 		if first.Once != nil {
 			op.Identity = first.Once.ID
 		}

@@ -35,14 +35,14 @@ func (op *operation) pin(a *attempt, call *shard.Call) error {
 		Trigger: hexID(op.Identity), Cause: op.Cause, Message: message{op.Target, op.Payload}, Time: op.Began, Reach: op.Reach,
 		Sent: op.isSend(), OnlyCall: op.onlyCall,
 	}
-	return a.engine.Shards.Do(a.tenant, shard.Engine, func(s *shard.Shard) error {
+	return a.engine.Shards.DoSince(a.era, a.tenant, shard.Engine, func(s *shard.Shard) error {
 		letter := s.Store().Pinned(d.Trigger)
 		if letter == nil {
 			task := &store.Task{Kind: operationKind, Handler: a.handler, Attempts: 1}
 			letter = newLetter(s, task, app.Errorf(app.HandlerFailed, unfinished))
 		}
 		letter.Pin, letter.Detail = d.Trigger, encode(&d)
-		s.Append(&store.Batch{Letters: []*store.Letter{letter}})
+		s.Append(&store.Batch{Letters: []*store.Letter{letter}, Marks: a.contacts(a.calls)})
 		return nil
 	})
 }
@@ -113,7 +113,7 @@ func (c *claim) runOperation(a *attempt, d *detail) error {
 	if call.Err != nil {
 		return terminal("%v", call.Err)
 	}
-	op := &operation{Call: call, catalog: a.catalog, Reach: d.Reach, Identity: parseID(d.Trigger), resuming: true}
+	op := &operation{Call: call, catalog: a.catalog, era: a.era, Reach: d.Reach, Identity: parseID(d.Trigger), resuming: true}
 	call.Cause, call.Once = d.Cause, &shard.Once{ID: op.Identity, Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window}
 	if d.Sent {
 		call.Once.Window = 0

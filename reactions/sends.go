@@ -32,6 +32,7 @@ func (a *attempt) send(m app.Message, orElse *app.Message) error {
 	d := detail{
 		Trigger: hexID(derive("send", a.key, target, a.sent[target])),
 		Cause:   a.causeFor(target.Tenant), Message: message{target, m.Payload}, Reach: a.reach(),
+		LastDelete: a.lastDelete(target.Tenant),
 	}
 	size := catalog.FactBytes(&app.Fact{Payload: m.Payload}) + len(target.Aggregate) + len(target.ID)
 	if orElse != nil {
@@ -123,6 +124,9 @@ func (a *attempt) prepareDelivery(task *store.Task) (delivery, error) {
 		return delivery{}, err
 	}
 	call := a.resolve(app.Message{Target: d.Message.Target, Payload: d.Message.Payload}, d.Reach)
+	if call.Err == nil {
+		call.Err = a.engine.Shards.Eras.CheckSend(d.Message.Target.Tenant, d.LastDelete)
+	}
 	call.Cause, call.Once = d.Cause, &shard.Once{ID: shard.Identity(d.Trigger, task.Salt), Digest: shard.Digest(d.Message.Payload)}
 	if call.Target.IsOperation() {
 		call.Cause.Depth++

@@ -63,6 +63,8 @@ type detail struct {
 	Cron     string   `json:"cron,omitzero"`
 	OrElse   *message `json:"or_else,omitzero"`
 	Reach    Reach    `json:"reach,omitzero"`
+	// LastDelete is, for a send, the era of the latest delete when it was made.
+	LastDelete int64 `json:"last_delete,omitzero"`
 	// Sent marks a pinned operation that came as a send.
 	Sent bool `json:"sent,omitzero"`
 	// OnlyCall is the identity of its call, while all its deliveries have made

@@ -128,14 +128,14 @@ func (a *attempt) storeTimers(s *shard.Shard, batch *store.Batch) {
 }
 
 // setTimer schedules a client's command, and gives call its outcome.
-func (e *Engine) setTimer(call *shard.Call, timer app.Timer) {
+func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) {
 	change, err := e.newTimer(call, timer)
 	once := call.Once
 	if once != nil {
 		once = &shard.Once{ID: once.ID, Window: once.Window, Digest: shard.Identity(hexID(once.Digest), timer.Cron, fmt.Sprint(timer.Delay, timer.At))}
 	}
 	if err == nil {
-		err = e.Shards.Do(call.Target.Tenant, shard.Writer, func(s *shard.Shard) error {
+		err = e.Shards.DoSince(era, call.Target.Tenant, shard.Writer, func(s *shard.Shard) error {
 			var found bool
 			if call.Outcome, found = s.Recall(once); !found {
 				var batch store.Batch

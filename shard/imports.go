@@ -27,14 +27,14 @@ type Import struct {
 func (i Import) Bookmark() string { return "import " + i.Content }
 
 // NoteImport stores that an import begins or has ended.
-func (all *Shards) NoteImport(tenant string, i Import) error {
+func (all *Shards) NoteImport(era int64, tenant string, i Import) error {
 	id := Identity(i.Content)
 	content := int64(binary.BigEndian.Uint64(id[:])) | 1
 	marks := []store.Mark{{Name: "import of " + i.File, Value: content}}
 	if i.Start != "" {
 		marks = append(marks, store.Mark{Name: "import from " + i.Start + " of " + i.File, Value: content})
 	}
-	return all.Do(tenant, Writer, func(s *Shard) error {
+	return all.DoSince(era, tenant, Writer, func(s *Shard) error {
 		changed := func(mark store.Mark) bool {
 			earlier := s.store.Mark(mark.Name)
 			return earlier != 0 && earlier != content

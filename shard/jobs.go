@@ -1,6 +1,10 @@
 package shard
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/actord/actord/app"
+)
 
 // job is a message to a shard's actor.
 type job interface {
@@ -24,6 +28,10 @@ var errParked = errors.New("parked")
 type visit struct {
 	f       func(s *Shard, self job) error
 	creates bool
+	// era, if set, is the one in which the visit's work began.
+	era int64
+	// reader is set for the origin Reader, and unaffected if such a visit saw no write that is yet to commit.
+	reader, unaffected bool
 	// always runs after f, and also if the file cannot be opened.
 	always func(s *Shard)
 	err    error
@@ -31,8 +39,12 @@ type visit struct {
 }
 
 func (v *visit) run(s *Shard) {
-	if v.err = s.open(v.creates); v.err == nil {
+	if v.err = s.admit(v.era); v.err == nil {
+		v.err = s.open(v.creates)
+	}
+	if v.err == nil {
 		v.err = v.f(s, v)
+		v.unaffected = v.reader && !s.store.Writing() && s.store.Err() == nil
 	}
 	if v.always != nil {
 		v.always(s)
@@ -43,8 +55,16 @@ func (v *visit) run(s *Shard) {
 }
 
 func (v *visit) committed(err error) {
-	if err == nil {
+	if err == nil || v.unaffected && app.CodeOf(err) == app.StorageFull {
 		err = v.err
 	}
 	v.done <- err
+}
+
+// admit refuses work from before the tenant's era. Work whose era is 0 belongs to none.
+func (s *Shard) admit(era int64) error {
+	if era == 0 {
+		return nil
+	}
+	return s.all.Eras.Check(s.tenant, era)
 }

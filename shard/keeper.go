@@ -21,8 +21,10 @@ const FileSuffix = ".db"
 type Keeper interface {
 	Path(tenant string) string
 	Exists(tenant string) (bool, error)
-	// Deleted reports whether a tenant that does not exist once did.
-	Deleted(tenant string) bool
+	// Tombstone returns what is kept under a tenant's name, which is only that name if nothing is.
+	Tombstone(tenant string) (Tombstone, error)
+	// SetTombstone durably replaces a tenant's tombstone.
+	SetTombstone(tombstone Tombstone) error
 	// Open returns a tenant's file, up to date. It creates the tenant if need be.
 	Open(tenant string) (*store.Store, error)
 	// Record comes before the commit of each turn that has written, or has
@@ -40,7 +42,9 @@ type Keeper interface {
 type Folder string
 
 // Path implements Keeper.
-func (f Folder) Path(tenant string) string { return filepath.Join(string(f), tenant+FileSuffix) }
+func (f Folder) Path(tenant string) string { return f.file(tenant, FileSuffix) }
+
+func (f Folder) file(tenant, suffix string) string { return filepath.Join(string(f), tenant+suffix) }
 
 // Exists implements Keeper. A file that cannot be looked at counts.
 func (f Folder) Exists(tenant string) (bool, error) {
@@ -49,26 +53,7 @@ func (f Folder) Exists(tenant string) (bool, error) {
 }
 
 // Open implements Keeper.
-func (f Folder) Open(tenant string) (*store.Store, error) {
-	db, err := store.Open(f.Path(tenant))
-	if err != nil || db.Position() > 0 || !f.Deleted(tenant) {
-		return db, err
-	}
-	if err := db.BeReborn(store.NewEra()); err != nil {
-		db.Close()
-		return nil, err
-	}
-	return db, nil
-}
-
-// Deleted implements Keeper.
-func (f Folder) Deleted(tenant string) bool {
-	_, err := os.Stat(f.tombstone(tenant))
-	return err == nil
-}
-
-// tombstone is an empty file, which says that the name has been used.
-func (f Folder) tombstone(tenant string) string { return filepath.Join(string(f), tenant+".deleted") }
+func (f Folder) Open(tenant string) (*store.Store, error) { return store.Open(f.Path(tenant)) }
 
 // Discard implements Keeper.
 func (Folder) Discard(string, error) bool { return false }
@@ -77,12 +62,6 @@ func (Folder) Discard(string, error) bool { return false }
 func (f Folder) Replace(tenant, path string) error {
 	own := f.Path(tenant)
 	if path == "" {
-		if err := os.WriteFile(f.tombstone(tenant), nil, 0o600); err != nil {
-			return err
-		}
-		if err := sqlitewriter.Sync(string(f)); err != nil {
-			return err
-		}
 		return sqlitewriter.Remove(own)
 	}
 	// A log that a crash left goes into its file first, in case this is cut short.
@@ -105,7 +84,9 @@ func (Folder) Record(string, *store.Store, []*store.Batch) error { return nil }
 func (Folder) Closed(string) {}
 
 // Names lists the tenants that have a file, in order.
-func (f Folder) Names() ([]string, error) {
+func (f Folder) Names() ([]string, error) { return f.names(FileSuffix) }
+
+func (f Folder) names(suffix string) ([]string, error) {
 	folder, err := os.Open(string(f))
 	if err != nil {
 		return nil, err
@@ -114,7 +95,7 @@ func (f Folder) Names() ([]string, error) {
 	files, err := folder.Readdirnames(0)
 	var names []string
 	for _, file := range files {
-		if name, ok := strings.CutSuffix(file, FileSuffix); ok && app.CheckTenant(name) == nil {
+		if name, ok := strings.CutSuffix(file, suffix); ok && app.CheckTenant(name) == nil {
 			names = append(names, name)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 type Sequence struct {
 	Calls   []*Call
 	StopsAt Stop
+	// Era is the one in which the work began that the calls belong to.
+	Era int64
 	// Bookmark names a mark that commits with the commands and holds the last
 	// Line that ran. Calls up to it are skipped, and count as replayed.
 	Bookmark string
@@ -100,6 +102,10 @@ func (e *execution) run(s *Shard) {
 	e.queued, s.answering = false, true
 	if !e.waiting {
 		e.waiting, s.waiters = true, append(s.waiters, e)
+	}
+	if err := s.admit(e.Era); err != nil {
+		e.failRest(err)
+		return
 	}
 	if e.creates && s.store == nil && s.failure == nil {
 		var exists bool

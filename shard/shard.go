@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,8 +27,6 @@ type Shard struct {
 	idPrefix string
 	lastTurn atomic.Int64
 	now      int64
-	// copies keeps the file open while it is being copied.
-	copies sync.WaitGroup
 
 	gates map[store.Key]*gate
 	// resumed jobs were parked, and run before those in the mailbox.
@@ -42,9 +39,11 @@ type Shard struct {
 	failure error
 	// answering is set once a job has an outcome that is to leave the process.
 	answering bool
-	// apart and evictions hold what runs after it.
+	// turnEnds keeps more jobs out of it.
+	turnEnds bool
+	// apart and interlude hold what runs after it.
 	apart     []*visit
-	evictions []eviction
+	interlude *interlude
 	// yielding closes the file after the turn, and untidy asks for Tidy in it.
 	yielding, untidy bool
 }
@@ -150,9 +149,17 @@ func (s *Shard) open(create bool) error {
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"
 	if s.store.Birth() == 0 {
-		s.Append(&store.Batch{Marks: []store.Mark{{Name: store.BirthMark, Value: store.NewEra()}}})
+		s.beBorn()
 	}
 	return nil
+}
+
+func (s *Shard) beBorn() {
+	marks := []store.Mark{{Name: store.BirthMark, Value: store.NewBirth()}, store.Owner(s.tenant)}
+	if s.all.Eras.Past(s.tenant).DeletedAt != 0 {
+		marks = append(marks, store.Mark{Name: store.EraMark, Value: s.all.Eras.next()})
+	}
+	s.Append(&store.Batch{Marks: marks})
 }
 
 func (s *Shard) close() {
@@ -160,7 +167,6 @@ func (s *Shard) close() {
 		for _, observer := range s.all.config.Observers {
 			observer.Closing(s)
 		}
-		s.copies.Wait()
 		s.store.Close()
 		s.store = nil
 		s.all.config.Keeper.Closed(s.tenant)
@@ -171,7 +177,9 @@ func (s *Shard) close() {
 // Sleep implements actor.Actor.
 func (s *Shard) Sleep() bool {
 	busy := slices.ContainsFunc(s.all.config.Observers, func(o Observer) bool { return o.Busy(s) })
-	if busy || len(s.gates) > 0 || !s.reactor.Sleep() {
+	// The last connection to close must be the writer, which alone can empty the log into the file.
+	copying := len(s.all.copies.of(func(tenant string) bool { return tenant == s.tenant })) > 0
+	if busy || copying || len(s.gates) > 0 || !s.reactor.Sleep() {
 		return false
 	}
 	s.close()

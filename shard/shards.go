@@ -15,6 +15,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/actord/actord/actor"
 	"github.com/actord/actord/app"
@@ -61,16 +62,21 @@ type Config struct {
 
 // Shards is the way to every tenant of a node. It is safe for concurrent use.
 type Shards struct {
+	Eras *Eras
+
 	config Config
+	copies copies
 	actors *actor.System[job]
 	files  *files
 	// damaged holds the error of each tenant whose file is not to be touched again.
 	damaged sync.Map
+	// lastFull is when a turn last failed on a full disk, in nanoseconds since 1970.
+	lastFull atomic.Int64
 }
 
 // New returns shards that all sleep.
 func New(config Config) *Shards {
-	all := &Shards{config: config, files: newFiles(config.Limits.OpenShards)}
+	all := &Shards{Eras: newEras(), config: config, copies: copies{open: map[*Copy]struct{}{}}, files: newFiles(config.Limits.OpenShards)}
 	all.actors = actor.NewSystem(actor.Config[job]{
 		Idle: config.Limits.IdleTime, Capacity: config.Limits.QueuedCommands, Activate: all.activate,
 	})
@@ -78,7 +84,10 @@ func New(config Config) *Shards {
 }
 
 // Close lets every shard finish its jobs and close its file.
-func (all *Shards) Close() { all.actors.Close() }
+func (all *Shards) Close() {
+	all.copies.end(func(string) bool { return true })
+	all.actors.Close()
+}
 
 // Awake lists the tenants that have an actor now.
 func (all *Shards) Awake() []string { return all.actors.Awake() }
@@ -130,8 +139,13 @@ func (all *Shards) Do(tenant string, from Origin, f func(*Shard) error) error {
 	return all.await(tenant, from, &visit{creates: from == Writer, f: func(s *Shard, _ job) error { return f(s) }})
 }
 
+// DoSince is Do for work that began in an era. It neither changes nor creates a tenant that was restored or deleted since.
+func (all *Shards) DoSince(era int64, tenant string, from Origin, f func(*Shard) error) error {
+	return all.await(tenant, from, &visit{era: era, creates: from == Writer, f: func(s *Shard, _ job) error { return f(s) }})
+}
+
 func (all *Shards) await(tenant string, from Origin, v *visit) error {
-	v.done = make(chan error, 1)
+	v.done, v.reader = make(chan error, 1), from == Reader
 	if err := all.submit(tenant, from, v); err != nil {
 		return err
 	}

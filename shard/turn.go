@@ -13,12 +13,15 @@ const (
 	turnTime = 5 * time.Millisecond
 	// A shard whose turns are further apart than quietTime caches few pages between them.
 	quietTime = 20 * time.Millisecond
+	// For fullTime after the disk was found full, each job has a turn of its own, so that reads do not fail with writes.
+	fullTime = 2 * time.Second
 )
 
 // Turn implements actor.Actor.
 func (s *Shard) Turn() {
 	s.began = time.Now()
 	quiet := s.began.UnixNano()-s.lastTurn.Swap(s.began.UnixNano()) > int64(quietTime)
+	s.turnEnds = s.began.UnixNano()-s.all.lastFull.Load() < int64(fullTime)
 	for j := s.next(); j != nil; j = s.next() {
 		if j.run(s); s.turnIsOver() {
 			break
@@ -29,10 +32,13 @@ func (s *Shard) Turn() {
 	} else {
 		s.release(nil)
 	}
-	for _, each := range s.evictions {
-		each.done <- each.then()
+	if i := s.interlude; i != nil {
+		s.interlude = nil
+		i.done <- i.then()
+		if s.store == nil {
+			s.mailbox.SleepSoon()
+		}
 	}
-	s.evictions = nil
 	s.runApart()
 	if quiet && s.store != nil && s.mailbox.Len() == 0 {
 		s.store.TrimCache()
@@ -68,7 +74,7 @@ func (s *Shard) next() job {
 }
 
 func (s *Shard) turnIsOver() bool {
-	return time.Since(s.began) > turnTime || s.store != nil && s.store.Err() != nil
+	return s.turnEnds || time.Since(s.began) > turnTime || s.store != nil && s.store.Err() != nil
 }
 
 func (s *Shard) commit() error {
@@ -84,13 +90,19 @@ func (s *Shard) commit() error {
 		}
 	}
 	before, began := s.store.Committed(), time.Now()
-	if (len(s.batches) > 0 || s.answering) && s.store.Err() == nil {
-		if err := s.all.config.Keeper.Record(s.tenant, s.store, s.batches); err != nil {
+	batches := s.batches
+	if s.store.Err() != nil {
+		batches = nil // they cannot commit, but the turn's reads may still be answered
+	}
+	if len(batches) > 0 || s.answering {
+		if err := s.all.config.Keeper.Record(s.tenant, s.store, batches); err != nil {
 			return err
 		}
 	}
 	err := s.store.Commit()
 	if len(s.batches) > 0 && err == nil {
+		// There is room again, so the file can open in the way that other programs can share.
+		s.yielding = s.yielding || s.store.Cramped()
 		s.all.config.Meter.Commit(len(s.batches), int(s.store.Position()-before), time.Since(began))
 	}
 	return err
@@ -102,6 +114,9 @@ func (s *Shard) finishTurn(cause error) {
 		if app.CodeOf(err) != app.Moved {
 			s.all.config.Log.Error("storage failed", "tenant", s.tenant, "error", err)
 			err = storageError(err)
+		}
+		if app.CodeOf(err) == app.StorageFull {
+			s.all.lastFull.Store(time.Now().UnixNano())
 		}
 		s.abandonFolds()
 	} else {

@@ -89,11 +89,7 @@ func (r *Reader) Check(format *Format) {
 	if version, _ := r.version(format); version == 0 {
 		r.Fail(errors.New("it is empty"))
 	}
-	for row := range r.Read(`PRAGMA integrity_check(1)`).Rows() {
-		if verdict := row.Text(); verdict != "ok" {
-			r.Fail(fmt.Errorf("SQLite finds it damaged: %s", verdict))
-		}
-	}
+	r.checkPages(`PRAGMA integrity_check(1)`)
 }
 
 // migrate brings the file to the newest version in one transaction.

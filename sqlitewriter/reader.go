@@ -1,8 +1,12 @@
 package sqlitewriter
 
 import (
-	"cmp"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
 
+	"golang.org/x/sys/unix"
 	lib "modernc.org/sqlite/lib"
 )
 
@@ -19,6 +23,22 @@ func OpenReader(path string) *Reader {
 	r.Script(`PRAGMA busy_timeout = 1000`)
 	return r
 }
+
+// Inspect is OpenReader for a file that need not have a Writer, and whose folder may be read-only.
+func Inspect(path string) *Reader {
+	if _, err := os.Stat(path + "-shm"); err == nil || unix.Access(filepath.Dir(path), unix.W_OK) == nil {
+		return OpenReader(path)
+	}
+	// SQLite would fail to create the log or its index. Without an index, nobody is writing.
+	if _, err := os.Stat(path + "-wal"); err != nil {
+		return &Reader{connect(uri(path, "immutable=1"), lib.SQLITE_OPEN_READONLY|lib.SQLITE_OPEN_URI)}
+	}
+	r := &Reader{connect(uri(path, "vfs=unix-none"), lib.SQLITE_OPEN_READONLY|lib.SQLITE_OPEN_URI)}
+	r.Script(`PRAGMA locking_mode = EXCLUSIVE`) // which keeps the index in memory
+	return r
+}
+
+func uri(path, query string) string { return "file:" + url.PathEscape(path) + "?" + query }
 
 // Snapshot runs f on the file as it is at f's first read.
 func (r *Reader) Snapshot(f func()) {
@@ -37,20 +57,10 @@ func OpenScratch() *Writer {
 // Freeze makes the reader see the file as it is now, until it closes.
 func (r *Reader) Freeze() { r.Script(`BEGIN; SELECT count(*) FROM sqlite_schema`) }
 
-// CopyTo writes what the reader sees into a new file, and does not sync it.
-func (r *Reader) CopyTo(path string) error {
-	to := connect(path, lib.SQLITE_OPEN_READWRITE|lib.SQLITE_OPEN_CREATE)
-	defer to.Close()
-	if to.Script(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF`); r.err != nil || to.err != nil {
-		return cmp.Or(r.err, to.err)
-	}
-	to.made("main", func(name, _ uintptr) int32 {
-		backup := lib.Xsqlite3_backup_init(r.tls, to.db, name, r.db, name)
-		if backup == 0 {
-			return lib.SQLITE_ERROR
+func (r *Reader) checkPages(pragma string) {
+	for row := range r.Read(pragma).Rows() {
+		if verdict := row.Text(); verdict != "ok" {
+			r.Fail(&Error{lib.SQLITE_CORRUPT, "the file is damaged: " + strings.Join(strings.Fields(verdict), " ")})
 		}
-		step := lib.Xsqlite3_backup_step(r.tls, backup, -1)
-		return cmp.Or(lib.Xsqlite3_backup_finish(r.tls, backup), step)
-	})
-	return to.err
+	}
 }

@@ -19,6 +19,7 @@ type Writer struct {
 	written   int
 	walPages  int
 	pageBytes int64
+	cramped   bool
 }
 
 // A sync of blocks that the file already has is several times faster than one
@@ -29,6 +30,9 @@ const (
 	maxWALPages    = 1024
 	pagesPerGrowth = 512
 )
+
+// lockMillis is how long a writer waits for another program to let go of its file.
+const lockMillis = 1000
 
 const settings = `
 	PRAGMA synchronous = FULL;
@@ -46,32 +50,63 @@ func Open(path string, format *Format) (*Writer, error) {
 			return nil, fmt.Errorf("create %s: %w", filepath.Base(path), err)
 		}
 	}
+	w, err := open(path, format, connect(path, lib.SQLITE_OPEN_READWRITE))
+	if full(err) {
+		// This VFS keeps the log's index in memory, for which it locks other processes out.
+		if w, err = open(path, format, connect(uri(path, "vfs=unix-excl"), lib.SQLITE_OPEN_READWRITE|lib.SQLITE_OPEN_URI)); err == nil {
+			w.cramped = true
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", filepath.Base(path), err)
+	}
+	return w, nil
+}
+
+func open(path string, format *Format, c *conn) (*Writer, error) {
 	log, err := os.Stat(path + "-wal")
 	recovering := err == nil && log.Size() > 0
 
-	w := &Writer{conn: connect(path, lib.SQLITE_OPEN_READWRITE)}
-	lib.Xsqlite3_busy_timeout(w.tls, w.db, 1000)
+	w := &Writer{conn: c}
+	w.waitForLocks(lockMillis)
 	// A file that is not ours to write stays as it is.
 	version, steps := w.version(format)
 	w.Script(settings)
 	w.limitWAL(firstWALPages)
-	if recovering && w.Read(`PRAGMA wal_checkpoint(FULL)`).Scalar() != 0 {
-		// Another program is reading, so the log has to stay.
-		for _, name := range []string{path + "-wal", filepath.Dir(path)} {
-			if err := Sync(name); err != nil {
-				w.Fail(err)
-				break
-			}
-		}
+	if recovering && w.err == nil {
+		w.recover(path)
 	}
 	w.migrate(format, version, steps)
 	w.shareSyncs()
 	if err := w.err; err != nil {
 		w.Close()
-		return nil, fmt.Errorf("open %s: %w", filepath.Base(path), err)
+		return nil, err
 	}
 	return w, nil
 }
+
+func (w *Writer) waitForLocks(millis int32) { lib.Xsqlite3_busy_timeout(w.tls, w.db, millis) }
+
+// recover makes a log that was left behind durable. It empties the log into the
+// file, unless somebody is reading it or the file has no room to grow.
+func (w *Writer) recover(path string) {
+	w.waitForLocks(0)
+	stays := w.Read(`PRAGMA wal_checkpoint(FULL)`).Scalar() != 0
+	if w.waitForLocks(lockMillis); full(w.err) {
+		stays, w.err = true, nil
+	}
+	if stays {
+		w.Fail(errors.Join(Sync(path+"-wal"), Sync(filepath.Dir(path))))
+	}
+}
+
+func full(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Full()
+}
+
+// Cramped reports whether the disk was full when the file was opened. No other process can read it until it closes.
+func (w *Writer) Cramped() bool { return w.cramped }
 
 func (w *Writer) limitWAL(pages int) {
 	if w.err == nil {
@@ -149,6 +184,14 @@ func Sync(path string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+// Settled syncs a file that was just closed, and fails unless it is whole without its log.
+func Settled(path string) error {
+	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 {
+		return fmt.Errorf("%s could not take in its log; the disk may be full, or another program may have it open", path)
+	}
+	return Sync(path)
 }
 
 // Remove deletes a file that nobody has open, with its log.

@@ -2,34 +2,34 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/sqlitewriter"
+	"github.com/actord/actord/internal/store"
 )
 
-// save makes a file that is either whole or as it was.
-func save(path string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err := write(file); err != nil {
-		return err
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	return sqlitewriter.Sync(filepath.Dir(path))
+var errUnsound = errors.New("its backup is not sound, and was not kept")
+
+// backUp saves a tenant, if a restore would accept what the server gives.
+func backUp(ctx context.Context, server *client.Client, tenant, path string, replace bool) error {
+	return save(path, func(file *os.File) error {
+		if err := server.Backup(ctx, tenant, file); err != nil {
+			return err
+		}
+		if err := store.Check(file.Name()); err != nil {
+			return fmt.Errorf("%w: %w", errUnsound, err)
+		}
+		// The download took a while, in which another backup may have taken the name.
+		return checkTarget(path, replace)
+	})
 }
 
-func restoreFile(ctx context.Context, server *client.Client, tenant, path string, replace bool) (client.Status, error) {
+func restoreFile(ctx context.Context, server *client.Client, tenant, path string, options client.RestoreOptions) (client.Status, error) {
+	if err := checkLocal(path); err != nil {
+		return client.Status{}, err
+	}
 	// A file whose log is beside it is not whole.
 	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 {
 		return client.Status{}, fmt.Errorf("%s has changes in %[1]s-wal; open and close it with sqlite3 first, or use `actord tenants backup`", path)
@@ -39,7 +39,7 @@ func restoreFile(ctx context.Context, server *client.Client, tenant, path string
 		return client.Status{}, err
 	}
 	defer file.Close()
-	return server.Restore(ctx, tenant, file, replace)
+	return server.RestoreWith(ctx, tenant, file, options)
 }
 
 func (r *remote) done(t *terminal, format string, args ...any) error {
@@ -53,12 +53,16 @@ func (r *remote) done(t *terminal, format string, args ...any) error {
 
 type tenantsBackup struct {
 	onTenant
-	File string `arg:"" help:"The file to write. One that exists is replaced, once the new one is whole."`
+	File    string `arg:"" help:"The file to write."`
+	Replace bool   `aliases:"force" help:"Replace the file if it exists, once the new one is whole."`
 }
 
 func (c *tenantsBackup) Run(t *terminal) error {
-	if err := save(c.File, func(to io.Writer) error { return c.client().Backup(t.ctx, c.Tenant, to) }); err != nil {
+	if err := checkTarget(c.File, c.Replace); err != nil {
 		return err
+	}
+	if err := backUp(t.ctx, c.client(), c.Tenant, c.File, c.Replace); err != nil {
+		return fmt.Errorf("tenant %s: %w", c.Tenant, err)
 	}
 	return c.done(t, "wrote %s to %s", c.Tenant, c.File)
 }
@@ -67,10 +71,12 @@ type tenantsRestore struct {
 	onTenant
 	File    string `arg:""`
 	Replace bool   `aliases:"force" help:"Replace the tenant if it exists, and lose what it has now."`
+	Rename  bool   `help:"Accept a backup of another tenant."`
+	Alone   bool   `help:"Accept that other tenants keep their side of the calls and sends since the backup, which can make or lose money."`
 }
 
 func (c *tenantsRestore) Run(t *terminal) error {
-	status, err := restoreFile(t.ctx, c.client(), c.Tenant, c.File, c.Replace)
+	status, err := restoreFile(t.ctx, c.client(), c.Tenant, c.File, client.RestoreOptions{Replace: c.Replace, Rename: c.Rename, Alone: c.Alone})
 	if err != nil {
 		return err
 	}

@@ -228,6 +228,7 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	require.Contains(t, output, "torn")
 	backup := filepath.Join(t.TempDir(), "backup.db")
 	d.cli("tenants", "backup", "healthy", backup)
-	d.cli("tenants", "restore", "torn", backup, "--replace")
+	d.fails("pass --rename", "tenants", "restore", "torn", backup, "--replace")
+	d.cli("tenants", "restore", "torn", backup, "--replace", "--rename")
 	d.awaitBalance("torn", "a", 2)
 }

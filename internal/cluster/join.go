@@ -44,7 +44,10 @@ func (c *Cluster) bringFolder() error {
 	if err != nil {
 		return err
 	}
-	return c.node.Adopt(c.ctx, shared, true)
+	if err := c.node.Adopt(c.ctx, shared, true); err != nil {
+		return err
+	}
+	return c.followTombstones()
 }
 
 func (c *Cluster) join(path, number string) error {
@@ -64,6 +67,9 @@ func (c *Cluster) join(path, number string) error {
 		return err
 	}
 	if err := eachTenant(names, func(name string) error { return c.bringTenant(name, mark) }); err != nil {
+		return err
+	}
+	if err := c.bringTombstones(); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(path, []byte(c.Secrets.ID+"\n"), 0o600); err != nil {
@@ -159,9 +165,14 @@ func (c *Cluster) seed(tenant, path string) (record, error) {
 	if db.Close(); err != nil {
 		return record{}, err
 	}
-	if _, err := os.Stat(path + "-wal"); err == nil {
-		return record{}, fmt.Errorf("another program has %s open", path)
+	if err := sqlitewriter.Settled(path); err != nil {
+		return record{}, err
 	}
-	start.Snapshot, err = c.upload(tenant, path)
+	file, err := os.Open(path)
+	if err != nil {
+		return record{}, err
+	}
+	defer file.Close()
+	start.Snapshot, err = c.upload(tenant, file)
 	return start.next(), err
 }

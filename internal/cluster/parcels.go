@@ -17,7 +17,8 @@ import (
 // shipment is a reactions.Parcel between nodes.
 type shipment struct {
 	Tenant        string
-	Revision      int64
+	Revision, Era int64
+	NewToken      bool
 	From          shard.Origin
 	StopsAt       shard.Stop
 	Bookmark      string
@@ -94,7 +95,7 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 }
 
 func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reactions.Parcel) error {
-	out := shipment{p.Tenant, p.Catalog.Revision, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil}
+	out := shipment{p.Tenant, p.Catalog.Revision, p.Era, p.NewToken, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil}
 	for _, call := range p.Calls {
 		out.Calls = append(out.Calls, shippedCall{
 			Target: call.Target, Payload: call.Payload, Cause: call.Cause, Once: call.Once, Expected: call.Expected, Line: call.Line, Failure: portable(call.Err),
@@ -120,7 +121,7 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 		return out, err
 	}
 	p := &reactions.Parcel{
-		Tenant: in.Tenant, From: in.From, StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes,
+		Tenant: in.Tenant, Era: in.Era, NewToken: in.NewToken, From: in.From, StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes,
 		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: c.node.Catalog(),
 	}
 	for _, each := range in.Calls {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -49,7 +50,7 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.prepare(tenant) })
 	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
 		c.node.Forget(tenant)
-		return none{}, c.forget(tenant)
+		return none{}, errors.Join(c.learnEra(tenant), c.forget(tenant))
 	})
 	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Hold(r) })
 	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {

@@ -41,12 +41,6 @@ func (c *Cluster) Replace(tenant, path string) (err error) {
 	return errors.Join(c.forget(tenant), c.trim(tenant, first), c.sweepObjects(tenant, fresh.Snapshot))
 }
 
-// Deleted implements shard.Keeper.
-func (c *Cluster) Deleted(tenant string) bool {
-	last, err := c.read(tenant, 0)
-	return err == nil && last.Gone
-}
-
 // forget removes this node's copies of a tenant, unless it is in use.
 func (c *Cluster) forget(tenant string) error {
 	t := c.lock(tenant)

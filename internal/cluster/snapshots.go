@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -63,18 +61,13 @@ func (t *tenure) considerSnapshot() {
 
 // snapshot stores a copy of the file, and then trims the log below it.
 func (t *tenure) snapshot(debt int64) error {
-	scratch, err := t.node.Scratch()
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	path := filepath.Join(scratch, "snapshot")
 	var base uint64
-	if err := t.node.Shards.Copy(t.tenant, path, func(db *store.Store) { base = uint64(db.Mark(sequenceMark)) }); err != nil {
+	file, err := t.node.Shards.SoundCopy(t.tenant, func(s *shard.Shard) { base = uint64(s.Store().Mark(sequenceMark)) })
+	if err != nil {
 		return err
 	}
-	name, err := t.upload(t.tenant, path)
-	if err != nil {
+	name, err := t.upload(t.tenant, file)
+	if file.Close(); err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -105,12 +98,7 @@ func (c *Cluster) trim(tenant string, sequence uint64) error {
 func snapshotPrefix(tenant string) string { return "snapshots/" + tenant + "/" }
 
 // upload returns the name of a new object that has been read back whole.
-func (c *Cluster) upload(tenant, path string) (name string, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
+func (c *Cluster) upload(tenant string, file io.Reader) (name string, err error) {
 	name = snapshotPrefix(tenant) + rand.Text()
 	written, read := sha256.New(), sha256.New()
 	if err = c.putObject(name, io.TeeReader(file, written)); err == nil {

@@ -1,81 +1,121 @@
 package node
 
 import (
-	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/shard"
-	"github.com/actord/actord/sqlitewriter"
 )
 
-// Backup writes a tenant to a new file, as it is between two turns.
-func (n *Node) Backup(tenant, path string) (err error) {
-	// A busy node may close the file again at once.
-	for range 8 {
-		if err = n.Shards.Do(tenant, shard.Reader, func(*shard.Shard) error { return nil }); err == nil {
-			err = n.Shards.Copy(tenant, path, func(*store.Store) {})
+// Backup returns a tenant as it is between two turns, unless its file is damaged. The caller must close it.
+func (n *Node) Backup(tenant string) (*shard.Copy, error) {
+	// A file from format 1 does not say whose it is. On a full disk its backup goes without that.
+	err := n.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
+		if owner := store.Owner(tenant); s.Store().Mark(owner.Name) != owner.Value {
+			s.Append(&store.Batch{Marks: []store.Mark{owner}})
 		}
-		if !errors.Is(err, shard.ErrFileClosed) {
-			break
-		}
+		return nil
+	})
+	if err != nil && app.CodeOf(err) != app.StorageFull {
+		return nil, err
 	}
+	return n.Shards.SoundCopy(tenant, func(*shard.Shard) {})
+}
+
+// Restore makes the backup at path, which is in a Scratch folder, a tenant.
+func (n *Node) Restore(tenant, path string, options client.RestoreOptions) error {
+	backup, err := examine(path, tenant, options.Rename)
 	if err != nil {
 		return err
 	}
-	return store.Seal(path, tenant)
-}
-
-// Restore makes the backup at path, which is in a Scratch folder, a tenant. One that exists is replaced only if that is asked.
-func (n *Node) Restore(tenant, path string, replace bool) error {
-	if err := store.Check(path); err != nil {
-		return app.Errorf(app.Invalid, "that is no sound backup of a tenant: %v", err)
-	}
-	if err := store.Unseal(path, tenant); errors.Is(err, store.ErrForeignWork) {
-		return app.Errorf(app.Conflict, "%v; restore it under its own name", err)
-	} else if err != nil {
-		return err
-	}
-	if err := sqlitewriter.Sync(path); err != nil {
-		return err
-	}
-	err := n.replace(tenant, path, func(exists bool) error {
-		if exists && !replace {
+	era := n.Shards.Eras.Past(tenant).Era
+	err = n.Shards.Restore(tenant, path, backup.Birth, func(present shard.Present) error {
+		if present.Exists && !options.Replace {
 			return app.Errorf(app.Conflict, "tenant %s exists; pass --replace to lose what it has now", tenant)
+		}
+		if !options.Alone {
+			if err := checkContacts(tenant, present, backup); err != nil {
+				return err
+			}
 		}
 		// Its tasks must be found also after a crash right now.
 		return n.Index.Awake(tenant)
 	})
-	if err == nil && n.Wake(tenant) != nil {
+	// Also a restore that failed may have taken effect, or interrupted the tenant's work.
+	if n.Shards.Eras.Past(tenant).Era != era {
+		n.Forget(tenant)
+	}
+	if n.Wake(tenant) != nil {
 		n.Index.Abandoned(tenant)
 	}
 	return err
+}
+
+// examine refuses a file that is no sound backup, or that may not become tenant.
+func examine(path, tenant string, rename bool) (store.Summary, error) {
+	if err := store.Check(path); err != nil {
+		return store.Summary{}, app.Errorf(app.Invalid, "that is no sound backup of a tenant: %v", err)
+	}
+	backup, err := store.OpenImage(path)
+	if err != nil {
+		return store.Summary{}, err
+	}
+	defer backup.Close()
+	switch {
+	case backup.IsOf(tenant):
+	case backup.HasWork():
+		err = app.Errorf(app.Conflict, "the backup is of another tenant and has timers, reactions or dead letters, "+
+			"which would run again under new keys; restore it under its own name")
+	case !rename:
+		err = app.Errorf(app.Conflict, "the backup is of another tenant than %s; pass --rename if %[1]s is to get that tenant's data", tenant)
+	}
+	return backup.Summary(), err
+}
+
+// checkContacts refuses to turn back one side of what passed between two tenants.
+func checkContacts(tenant string, present shard.Present, backup store.Summary) error {
+	var latest store.Summary
+	var others []string
+	if present.Exists {
+		latest = present.Summary()
+		others = latest.Differences(backup)
+	}
+	if last := present.Tombstone.Last; len(others) == 0 && present.Tombstone.DeletedAt != 0 && (!present.Exists || last.Birth == backup.Birth && latest.Birth != backup.Birth) {
+		latest, others = last, last.Differences(backup)
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	const shown = 100
+	list, has := strings.Join(others[:min(len(others), shown)], ", "), "has"
+	if len(others) > shown {
+		list += fmt.Sprintf(" and %d more", len(others)-shown)
+	}
+	if !latest.Complete {
+		has = "can no longer be read whole, and may have"
+	}
+	return app.Errorf(app.Conflict, "tenant %s %s exchanged calls or sends with %s since the backup. Their side would stay, which can "+
+		"make or lose money; restore all tenants with `actord restore`, or pass --alone to accept that", tenant, has, list)
 }
 
 // Delete removes a tenant with all its data. Repeating it finishes one that broke off.
 func (n *Node) Delete(tenant string) error {
-	err := n.replace(tenant, "", func(exists bool) error {
-		if !exists && !n.Config.Keeper.Deleted(tenant) {
+	era := n.Shards.Eras.Past(tenant).Era
+	err := n.Shards.Delete(tenant, func(present shard.Present) error {
+		if !present.Exists && present.Tombstone.DeletedAt == 0 {
 			return app.Errorf(app.NotFound, "no tenant %q", tenant)
 		}
 		return nil
 	})
+	if n.Shards.Eras.Past(tenant).Era != era {
+		n.Forget(tenant)
+	}
 	if err == nil {
 		n.Index.NoteLetters(tenant, 0)
 		n.Index.Abandoned(tenant)
-	}
-	return err
-}
-
-func (n *Node) replace(tenant, path string, check func(exists bool) error) error {
-	var refusal error
-	err := n.Shards.Replace(tenant, path, func(exists bool) error {
-		refusal = check(exists)
-		return refusal
-	})
-	// Also a replacement that failed may have taken effect.
-	if refusal == nil {
-		n.Forget(tenant)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/internal/node"
@@ -55,7 +56,7 @@ func TestAnAttemptFromBeforeARestoreStoresNothingOnAnotherHistory(t *testing.T) 
 		failed <- err
 	}()
 	hang.Await(t, 1)
-	_, err := w.Client.Restore(t.Context(), "acme", &backup, true)
+	_, err := w.Client.RestoreWith(t.Context(), "acme", &backup, client.RestoreOptions{Replace: true, Rename: true})
 	require.NoError(t, err)
 	hang.Release()
 	Fails(t, <-failed, app.Conflict)

@@ -43,8 +43,8 @@ func Check(ctx context.Context, dir string, each func(done, total int)) (finding
 // CheckFile reads a tenant's file or a node's own, and returns its first fault.
 func CheckFile(path string) []Finding {
 	var fault error
-	if _, err := os.Stat(string(TenantsFolder(filepath.Dir(path)))); err == nil && filepath.Base(path) == databaseFile {
-		own := sqlitewriter.OpenReader(path)
+	if filepath.Base(path) == databaseFile && isDataFolder(filepath.Dir(path)) {
+		own := sqlitewriter.Inspect(path)
 		defer own.Close()
 		own.Check(format)
 		fault = own.Err()

@@ -136,6 +136,9 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	engine.Wake = n.Index
 	n.Engine = reactions.New(engine)
+	if err := n.readTombstones(); err != nil {
+		return nil, err
+	}
 	return n, nil
 }
 
@@ -148,7 +151,7 @@ func (n *Node) folder() shard.Folder { return TenantsFolder(n.Config.Dir) }
 // Scratch makes a folder on the data's disk, for the caller to remove. The next Open does so too.
 func (n *Node) Scratch() (string, error) { return os.MkdirTemp(n.scratchDir(), "") }
 
-func (n *Node) scratchDir() string { return filepath.Join(n.Config.Dir, "scratch") }
+func (n *Node) scratchDir() string { return scratchFolder(n.Config.Dir) }
 
 func (n *Node) takeFolder() error {
 	dir := n.Config.Dir

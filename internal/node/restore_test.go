@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/enginetest"
 	"github.com/actord/actord/internal/fixture"
 	"github.com/actord/actord/sdk"
@@ -23,7 +24,7 @@ func backUp(w *World) (restore func()) {
 	var backup bytes.Buffer
 	require.NoError(w.TB, w.Client.Backup(w.TB.Context(), w.Tenant, &backup))
 	return func() {
-		_, err := w.Client.Restore(w.TB.Context(), w.Tenant, &backup, true)
+		_, err := w.Client.RestoreWith(w.TB.Context(), w.Tenant, &backup, client.RestoreOptions{Replace: true, Alone: true})
 		require.NoError(w.TB, err)
 		w.Settle()
 	}
@@ -52,6 +53,7 @@ func TestSendsAreNeitherDoubledByARestoreNorTakenForRepeatsAfterADelete(t *testi
 
 	require.NoError(t, w.Client.Delete(t.Context(), "acme"))
 	w.Restart()
+	w.Add("anew", 1)
 	w.Keyed("k").Run("", "retrying", payment)
 	w.Settle()
 	other.Totals(map[string]int64{"a": 21})

@@ -1,49 +1,60 @@
 package store
 
 import (
-	"errors"
 	"hash/fnv"
+
+	"github.com/actord/actord/sqlitewriter"
 )
 
-// ownerMark is a hash of the name of the tenant that a backup was made of.
+// ownerMark is a hash of the tenant's name, by which a backup knows whose it is.
 const ownerMark = "owner"
 
-// ErrForeignWork means that a backup has work that is not done, and is of another tenant.
-var ErrForeignWork = errors.New("the backup is of another tenant and has timers, reactions or dead letters, which would run again under new keys")
-
-func owner(tenant string) int64 {
+// Owner returns the mark that says whose a file is.
+func Owner(tenant string) Mark {
 	hash := fnv.New64a()
 	hash.Write([]byte(tenant))
-	return int64(hash.Sum64() | 1)
+	return Mark{ownerMark, int64(hash.Sum64() | 1)}
 }
 
-// Seal makes the copy at path a backup of tenant: one file, which can be read where nothing can be written.
-func Seal(path, tenant string) error {
+// Image is a tenant's file as it is at one moment. Its bytes are a backup.
+type Image struct{ *sqlitewriter.Image }
+
+// OpenImage opens a backup, or a file that a Store has open.
+func OpenImage(path string) (*Image, error) {
+	image, err := sqlitewriter.OpenImage(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Image{image}, nil
+}
+
+// Summary reads all events.
+func (i *Image) Summary() Summary { return summarize(i.Reader) }
+
+// IsOf reports whether the image may be tenant's. One that names no owner may be anybody's.
+func (i *Image) IsOf(tenant string) bool {
+	owner := markOf(i.Reader, ownerMark)
+	return owner == 0 || owner == Owner(tenant).Value
+}
+
+// HasWork reports whether there are timers, pending reactions or open letters.
+func (i *Image) HasWork() bool {
+	return i.Reader.Read(`SELECT EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM letters WHERE status = 'open')`).Scalar() != 0
+}
+
+// Cramped is as in sqlitewriter.Writer.
+func (s *Store) Cramped() bool { return s.db.Cramped() }
+
+// Adopt makes the backup at path a synced file of tenant, at the start of an era.
+func Adopt(path, tenant string, era int64) error {
 	s, err := Open(path)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	s.Apply(&Batch{Marks: []Mark{{ownerMark, owner(tenant)}}})
-	if err := s.Commit(); err != nil {
+	s.Apply(&Batch{Marks: []Mark{Owner(tenant), {EraMark, era}}})
+	err = s.Commit()
+	if s.Close(); err != nil {
 		return err
 	}
-	s.db.Script(`PRAGMA journal_mode = DELETE`)
-	return s.Err()
-}
-
-// Unseal makes the backup at path the start of a new era of tenant.
-func Unseal(path, tenant string) error {
-	s, err := Open(path)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if was := s.Mark(ownerMark); was != 0 && was != owner(tenant) {
-		if s.db.Read(`SELECT EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM letters WHERE status = 'open')`).Scalar() != 0 {
-			return ErrForeignWork
-		}
-	}
-	s.Apply(&Batch{Marks: []Mark{{ownerMark, 0}, {EraMark, NewEra()}}})
-	return s.Commit()
+	return sqlitewriter.Settled(path)
 }

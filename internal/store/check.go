@@ -35,7 +35,7 @@ var invariants = []struct{ fault, query string }{
 
 // Check reads a tenant's file whole, changes nothing, and returns its first fault.
 func Check(path string) error {
-	r := sqlitewriter.OpenReader(path)
+	r := sqlitewriter.Inspect(path)
 	defer r.Close()
 	r.Freeze()
 	r.Check(format)

@@ -11,8 +11,10 @@ type Mark struct {
 }
 
 // Mark returns the value of a mark, or 0.
-func (s *Store) Mark(name string) int64 {
-	return s.db.Read(`SELECT value FROM marks WHERE name = ?`).Text(name).Scalar()
+func (s *Store) Mark(name string) int64 { return markOf(s.db, name) }
+
+func markOf(db queryable, name string) int64 {
+	return db.Read(`SELECT value FROM marks WHERE name = ?`).Text(name).Scalar()
 }
 
 // Marks returns the marks whose names start with prefix, by the rest of their names.
@@ -39,8 +41,8 @@ func (s *Store) BeReborn(era int64) error {
 	return s.Commit()
 }
 
-// NewEra returns a number that no history has had.
-func NewEra() int64 { return rand.Int64N(1<<50) + 1 }
+// NewBirth returns a number that no other tenant has.
+func NewBirth() int64 { return rand.Int64N(1<<50) + 1 }
 
 func (s *Store) putMark(mark Mark) {
 	switch mark.Name {

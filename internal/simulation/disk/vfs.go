@@ -27,6 +27,9 @@ var register = sync.OnceFunc(func() {
 	shim := system
 	shim.FzName, shim.FxOpen, shim.FxDelete = cmem.New(tls, [...]byte{'s', 'h', 'i', 'm', 0}), cmem.Pointer(open), cmem.Pointer(remove)
 	lib.Xsqlite3_vfs_register(tls, cmem.New(tls, shim), 1)
+	// A full disk has files opened through this one, which the shim hides by taking its name.
+	shim.FzName = cmem.New(tls, [...]byte{'u', 'n', 'i', 'x', '-', 'e', 'x', 'c', 'l', 0})
+	lib.Xsqlite3_vfs_register(tls, cmem.New(tls, shim), 0)
 })
 
 func diskOf(path string) *Disk {

@@ -1,0 +1,57 @@
+package node
+
+import (
+	"encoding/json/v2"
+	"slices"
+	"time"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
+	"github.com/actord/actord/shard"
+)
+
+// deletedPage is short, since one entry can take some hundred kilobytes.
+const deletedPage = 64
+
+// readTombstones tells the shards of the deletes before this process. A cluster does that itself.
+func (n *Node) readTombstones() error {
+	if n.Config.Cluster != nil {
+		return nil
+	}
+	tombstones, err := n.folder().Tombstones()
+	for _, tombstone := range tombstones {
+		n.Shards.Eras.Learn(tombstone.Past)
+	}
+	return err
+}
+
+// Deleted lists some of the names after one that have had a tenant deleted.
+func (n *Node) Deleted(after string, limit int64) (page []client.Deleted, _ error) {
+	names := slices.DeleteFunc(n.Shards.Eras.Deleted(), func(name string) bool { return name <= after })
+	for _, name := range names[:min(len(names), int(limit), deletedPage)] {
+		tombstone, err := n.Config.Keeper.Tombstone(name)
+		if err != nil {
+			return nil, err
+		}
+		summary, err := json.Marshal(tombstone.Last)
+		if err != nil {
+			return nil, err
+		}
+		page = append(page, client.Deleted{Name: name, Time: client.Time(tombstone.DeletedAt), Summary: summary})
+	}
+	return page, nil
+}
+
+// NoteDeleted takes an entry of another server's list of deleted tenants.
+func (n *Node) NoteDeleted(deleted client.Deleted) error {
+	tombstone := shard.Tombstone{Tenant: deleted.Name, DeletedAt: min(deleted.Time.UnixMicro(), n.Config.Clock.Now())}
+	if !deleted.Time.After(time.Unix(0, 0)) {
+		return app.Errorf(app.Invalid, "time: must be when the tenant was deleted")
+	}
+	if len(deleted.Summary) > 0 {
+		if err := json.Unmarshal(deleted.Summary, &tombstone.Last); err != nil {
+			return app.Errorf(app.Invalid, "summary: %v", err)
+		}
+	}
+	return n.Shards.AddTombstone(tombstone)
+}

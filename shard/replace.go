@@ -1,0 +1,104 @@
+package shard
+
+import (
+	"sync"
+
+	"github.com/actord/actord/internal/store"
+)
+
+// Present is a tenant that is about to be restored or deleted.
+type Present struct {
+	Exists    bool
+	Tombstone Tombstone
+	// Summary reads the whole file, once. It is incomplete if the file is damaged or missing.
+	Summary func() store.Summary
+}
+
+// Restore makes the backup at path all of a tenant, in a new era. birth is the backup's. check may refuse.
+func (all *Shards) Restore(tenant, path string, birth int64, check func(Present) error) error {
+	return all.replace(tenant, check, func(present Present) error {
+		tombstone := present.Tombstone
+		if tombstone.DeletedAt != 0 && present.Exists {
+			// The backup may be of an earlier tenant of this name, whose data the present one's tokens must not reach.
+			if other := present.Summary().Birth; other != 0 && other != birth {
+				tombstone = all.ended(present)
+			}
+		}
+		tombstone.Era = all.Eras.next()
+		if err := store.Adopt(path, tenant, tombstone.Era); err != nil {
+			return err
+		}
+		return all.swap(tombstone, path)
+	})
+}
+
+// Delete removes all of a tenant but its tombstone. check may refuse.
+func (all *Shards) Delete(tenant string, check func(Present) error) error {
+	return all.replace(tenant, check, func(present Present) error {
+		if !present.Exists {
+			return all.swap(present.Tombstone, "")
+		}
+		return all.swap(all.ended(present), "")
+	})
+}
+
+func (all *Shards) ended(present Present) Tombstone {
+	era := all.Eras.next()
+	return Tombstone{Past{present.Tombstone.Tenant, era, era, all.config.Clock.Now()}, present.Summary().Abridged()}
+}
+
+// swap stores the tombstone first, so that a crash cannot leave a deleted tenant's tokens valid.
+func (all *Shards) swap(tombstone Tombstone, path string) error {
+	if err := all.keep(tombstone); err != nil {
+		return err
+	}
+	all.damaged.Delete(tombstone.Tenant)
+	all.copies.end(func(tenant string) bool { return tenant == tombstone.Tenant })
+	return all.config.Keeper.Replace(tombstone.Tenant, path)
+}
+
+// replace checks twice: a refusal must not disturb the tenant, and a check before the eviction could be out of date.
+func (all *Shards) replace(tenant string, check func(Present) error, then func(Present) error) error {
+	look := func(summarize func(tenant string) store.Summary) (present Present, err error) {
+		if present.Exists, err = all.Exists(tenant); err != nil {
+			return present, err
+		}
+		if present.Tombstone, err = all.config.Keeper.Tombstone(tenant); err != nil {
+			return present, err
+		}
+		present.Summary = sync.OnceValue(func() store.Summary { return summarize(tenant) })
+		return present, check(present)
+	}
+	if _, err := look(all.summarizeLive); err != nil {
+		return err
+	}
+	return all.Evict(tenant, func() error {
+		present, err := look(all.summarizeClosed)
+		if err != nil {
+			return err
+		}
+		return then(present)
+	})
+}
+
+func (all *Shards) summarizeLive(tenant string) (summary store.Summary) {
+	c, err := all.Copy(tenant, func(*Shard) {})
+	if err == nil {
+		defer c.Close()
+		_ = c.use(func(image *store.Image) error {
+			summary = image.Summary()
+			return nil
+		})
+	}
+	return summary
+}
+
+func (all *Shards) summarizeClosed(tenant string) store.Summary {
+	db, err := all.config.Keeper.Open(tenant)
+	if err != nil {
+		return store.Summary{}
+	}
+	defer all.config.Keeper.Closed(tenant)
+	defer db.Close()
+	return db.Summary()
+}
