@@ -57,7 +57,7 @@ type conn struct {
 	tables []string
 }
 
-// configure sets up SQLite for the process. Both settings only gain speed, so a refusal is no failure.
+// configure sets up SQLite for the process. The first two settings only gain speed, so a refusal is no failure.
 var configure = sync.OnceFunc(func() {
 	// This spares each commit the sync of the file's times.
 	_, _ = sqlite.Fdatasync(true)
@@ -66,6 +66,10 @@ var configure = sync.OnceFunc(func() {
 	defer tls.Close()
 	defer libc.Xfree(tls, noPool)
 	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_PAGECACHE, noPool)
+	measureSpills(tls)
+	scratch := dial(":memory:", lib.SQLITE_OPEN_READWRITE)
+	defer scratch.Close()
+	boundSlowFunctions(scratch)
 })
 
 const (
@@ -79,6 +83,11 @@ const (
 
 func connect(path string, flags int32) *conn {
 	configure()
+	return dial(path, flags)
+}
+
+// dial is connect for configure itself.
+func dial(path string, flags int32) *conn {
 	c := &conn{tls: libc.NewTLS(), statements: map[string]*Statement{}}
 	c.db = c.made(path, func(name, out uintptr) int32 {
 		code := lib.Xsqlite3_open_v2(c.tls, name, out, flags|lib.SQLITE_OPEN_NOMUTEX|lib.SQLITE_OPEN_EXRESCODE, 0)

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
+
+	"github.com/actord/actord/internal/cmem"
 )
 
 // Permission is what guarded SQL may do to its own tables.
@@ -30,8 +31,12 @@ type Guard struct {
 	May    Permission
 	// Deadline is when a statement is stopped.
 	Deadline time.Time
-	// MaxBytes bounds a value or a row.
+	// MaxBytes bounds a value or a row. A statement's temporary files may have spillFactor times as much.
 	MaxBytes int
+
+	// spilled is the size of those files now, and overflowed says that they met the limit.
+	spilled    int64
+	overflowed bool
 }
 
 // Fault is guarded SQL's own failure, which does not stick.
@@ -44,8 +49,9 @@ func (f *Fault) Error() string { return f.Message }
 
 const (
 	// stepsPerCheck is how many instructions SQLite runs between looks at the deadline.
-	stepsPerCheck = 500
-	// maxPatternBytes bounds LIKE and GLOB, which nothing can interrupt.
+	// One instruction on a value of many megabytes takes milliseconds.
+	stepsPerCheck = 50
+	// maxPatternBytes bounds LIKE and GLOB.
 	maxPatternBytes = 256
 	// maxGuestStatements bounds the statements kept from models that have since changed.
 	maxGuestStatements = 256
@@ -59,7 +65,15 @@ type guestKey struct {
 // guarding finds a connection by its handle, for SQLite's callbacks.
 var guarding sync.Map
 
-func callback[F any](f F) uintptr { return *(*uintptr)(unsafe.Pointer(&struct{ f F }{f})) }
+// guards holds each Guard in use by its connection's TLS, which is all that SQLite's functions and files are given.
+var guards sync.Map
+
+// guardOn returns nil if the SQL that is running is our own.
+func guardOn(tls *libc.TLS) *Guard {
+	value, _ := guards.Load(tls)
+	guard, _ := value.(*Guard)
+	return guard
+}
 
 // Guarded runs f, which may use Guest. If the SQL is at fault, any transaction
 // is rolled back and the error is a *Fault.
@@ -70,22 +84,24 @@ func (c *conn) Guarded(guard *Guard, f func()) error {
 	if c.guests == nil {
 		c.guests = map[guestKey]*Statement{}
 		guarding.Store(c.db, c)
-		lib.Xsqlite3_set_authorizer(c.tls, c.db, callback(authorize), c.db)
+		lib.Xsqlite3_set_authorizer(c.tls, c.db, cmem.Pointer(authorize), c.db)
 		lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, maxPatternBytes)
 	}
 	if len(c.guests) > maxGuestStatements {
 		c.closeGuests()
 	}
 	maxBytes := lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, int32(min(guard.MaxBytes, 1<<30)))
-	lib.Xsqlite3_progress_handler(c.tls, c.db, stepsPerCheck, callback(overdue), c.db)
+	lib.Xsqlite3_progress_handler(c.tls, c.db, stepsPerCheck, cmem.Pointer(overdue), 0)
 	c.guard = guard
+	guards.Store(c.tls, guard)
 	f()
+	guards.Delete(c.tls)
 	c.guard = nil
 	lib.Xsqlite3_progress_handler(c.tls, c.db, 0, 0, 0)
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, maxBytes)
 
 	failure, ok := errors.AsType[*Error](c.err)
-	if !ok || !slices.Contains(faults, failure.Code&0xff) {
+	if !ok || !slices.Contains(faults, failure.Code&0xff) && !guard.overflowed {
 		return c.err
 	}
 	c.err, c.writing = nil, false
@@ -95,7 +111,9 @@ func (c *conn) Guarded(guard *Guard, f func()) error {
 	if c.err != nil {
 		return c.err
 	}
-	if failure.Code == lib.SQLITE_TOOBIG {
+	if guard.overflowed {
+		failure.Message = fmt.Sprintf("it needs more than %d bytes of temporary files; an index would spare it the sorting", guard.maxSpillBytes())
+	} else if failure.Code == lib.SQLITE_TOOBIG {
 		failure.Message += fmt.Sprintf("; the limit is %d bytes", guard.MaxBytes)
 	}
 	return &Fault{strings.ReplaceAll(failure.Message, guard.Prefix, ""), failure.Code == lib.SQLITE_INTERRUPT}
@@ -137,8 +155,8 @@ func guardOf(db uintptr) *conn {
 	return c.(*conn)
 }
 
-func overdue(_ *libc.TLS, db uintptr) int32 {
-	if guard := guardOf(db).guard; guard != nil && time.Now().After(guard.Deadline) {
+func overdue(tls *libc.TLS, _ uintptr) int32 {
+	if time.Until(guardOn(tls).Deadline) < 0 {
 		return 1
 	}
 	return 0
@@ -151,6 +169,8 @@ func authorize(_ *libc.TLS, db uintptr, action int32, first, second, database, _
 	}
 	return lib.SQLITE_DENY
 }
+
+var jsonTables = []string{"json_each", "json_tree", "jsonb_each", "jsonb_tree"}
 
 // allows gets a table and a column, an index and its table, or nothing and a function.
 func (c *conn) allows(action int32, first, second string) bool {
@@ -166,11 +186,12 @@ func (c *conn) allows(action int32, first, second string) bool {
 		// A WITH clause's table, of which no column is used, looks like any other.
 		builtIn := strings.HasPrefix(first, "sqlite_") || strings.HasPrefix(first, "pragma_") || first == "dbstat"
 		common := second == "" && !builtIn && !slices.Contains(c.tables, first)
-		return own || schema || common || first == "json_each" || first == "json_tree" || first == "sqlite_master" && second == "ROWID"
+		return own || schema || common || slices.Contains(jsonTables, first) || first == "sqlite_master" && second == "ROWID"
 	case lib.SQLITE_INSERT, lib.SQLITE_UPDATE, lib.SQLITE_DELETE:
 		return own && c.guard.May >= MayWrite || schema
 	case lib.SQLITE_CREATE_TABLE, lib.SQLITE_REINDEX:
-		return own && c.guard.May == MayDefine
+		// SQLite makes its table of sequences for the first AUTOINCREMENT. No statement can take that name.
+		return (own || first == "sqlite_sequence") && c.guard.May == MayDefine
 	case lib.SQLITE_CREATE_INDEX:
 		return strings.HasPrefix(second, c.guard.Prefix) && c.guard.May == MayDefine
 	default:

@@ -184,12 +184,13 @@ func (r *Row) Int() int64 {
 // Kind is the type of a value.
 type Kind int32
 
-// The kinds. A value of none of them is NULL.
+// The kinds.
 const (
 	Integer Kind = lib.SQLITE_INTEGER
 	Real    Kind = lib.SQLITE_FLOAT
 	Text    Kind = lib.SQLITE_TEXT
 	Blob    Kind = lib.SQLITE_BLOB
+	Null    Kind = lib.SQLITE_NULL
 )
 
 // Kind tells the type of the next column without reading it.
