@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
 	"github.com/actord/actord/app"
@@ -106,18 +108,33 @@ func (c *retriesCommand) Run(t *terminal) error {
 	}}.list(t, &c.remote, c.client().Retries(t.ctx, c.Tenant))
 }
 
+// tenantNames is a flag that takes all the words right after it, so that a word anywhere else is an error.
+type tenantNames []string
+
+func (n *tenantNames) Decode(ctx *kong.DecodeContext) error {
+	for more := true; more; {
+		attached := ctx.Scan.Peek().Type == kong.FlagValueToken
+		var word string
+		if err := ctx.Scan.PopValueInto("tenant", &word); err != nil {
+			return err
+		}
+		*n = append(*n, strings.Split(word, ",")...)
+		more = !attached && ctx.Scan.Peek().IsValue()
+	}
+	return nil
+}
+
 type tokenCommand struct {
-	Subject string   `required:"" help:"Who the token is for. Handlers see it, and it is part of an idempotency key's identity."`
-	Tenant  []string `required:"" help:"A tenant that it may use, or * for all. Repeat the flag for more."`
-	More    []string `arg:"" optional:"" name:"tenant" help:"More tenants."`
-	Role    string   `default:"backend" help:"backend or user."`
-	Claims  string   `placeholder:"JSON" help:"An object for handlers to read."`
-	TTL     string   `default:"24h" help:"How long it lasts."`
+	Subject string      `required:"" help:"Who the token is for. Handlers see it, and it is part of an idempotency key's identity."`
+	Tenant  tenantNames `required:"" placeholder:"NAME ..." help:"The tenants that it may use, or * for all."`
+	Role    string      `default:"backend" help:"backend or user."`
+	Claims  string      `placeholder:"JSON" help:"An object for handlers to read."`
+	TTL     string      `default:"24h" help:"How long it lasts."`
 	remote
 }
 
 func (c *tokenCommand) Run(t *terminal) error {
-	request := client.TokenRequest{Subject: c.Subject, Tenants: append(c.Tenant, c.More...), Role: app.Role(c.Role), TTL: c.TTL}
+	request := client.TokenRequest{Subject: c.Subject, Tenants: c.Tenant, Role: app.Role(c.Role), TTL: c.TTL}
 	if c.Claims != "" {
 		if request.Claims = []byte(c.Claims); !json.Valid(request.Claims) {
 			return errors.New(`--claims must be JSON, such as '{"plan": "pro"}'`)
