@@ -9,6 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	. "github.com/actord/actord/internal/enginetest"
 )
 
 // This only parses, so no command runs.
@@ -56,5 +58,25 @@ func TestATokenNamesOnlyTheTenantsThatFollowTheFlag(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, want, []string(parsed.Token.Tenant))
 		}
+	}
+}
+
+func TestTheCommandLineTakesEveryIDAtANodeThatForwardsIt(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(2)
+	f.nodes[0].deploy("internal/fixture/guest")
+	f.nodes[0].cli("run", "acme", "cell/first", "add", N(1))
+	entry := f.but(f.owner(f.nodes[0], "acme"))[0]
+	// The commands run in this process, since so many of them would take long to start.
+	cli := func(args ...string) string {
+		var printed strings.Builder
+		args = append(args, "--json", "--url", entry.URL, "--token", entry.Token)
+		require.Zero(t, run(&terminal{t.Context(), &printed, &printed}, args), "%q: %s", args, &printed)
+		return printed.String()
+	}
+	for _, id := range OddIDs {
+		require.Contains(t, cli("run", "acme", "cell/"+id, "add", N(7)), `"version":1`, id)
+		require.Contains(t, cli("state", "acme", "cell/"+id), `"total":7`, id)
+		require.Equal(t, 1, strings.Count(cli("events", "acme", "--id="+id), `"Added"`), id)
 	}
 }

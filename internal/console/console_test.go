@@ -99,7 +99,14 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 	for _, page := range [][2]string{{"timers", "No timers"}, {"retries", "Nothing is waiting"}, {"models", "balances"}} {
 		visit("tenants/shop/"+page[0], page[0], page[1])
 	}
-	visit("tenants/acme/aggregates", "aggregates", "Version", "ann")
+	for _, id := range []string{"/", "a/b?c#d", "%2F %", "../é"} {
+		run("acme", "wallet", id, "deposit", `{"amount":1}`)
+		visit("tenants/acme/aggregates", "aggregates", "Version", "ann")
+		tab.Run(`[...document.querySelectorAll("td a")].find((a) => a.textContent == %q).click()`, id)
+		tab.AwaitText("#state", `"balance": 1`)
+		tab.Type("[name=amount]", "2\n")
+		tab.AwaitText("#state", `"balance": 3`)
+	}
 	visit("modules", "modules", "Deposited", "storefront")
 	visit("nodes", "nodes", "runs alone")
 	visit("tenants", "tenants", "globex")

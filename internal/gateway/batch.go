@@ -38,6 +38,9 @@ type batch struct {
 	replies chan []byte
 	// backlog bounds the replies that are not written yet.
 	backlog *semaphore.Weighted
+	// writing is closed by beginWriting, once replies may leave.
+	writing      chan struct{}
+	beginWriting func()
 	// flawed is set once a line has failed, in this run or an earlier one.
 	flawed bool
 	// limited is set once a line was past the caller's rate.
@@ -89,10 +92,17 @@ func (b *batch) stream() (whole bool) {
 	b.w.Header().Set("Content-Type", "application/x-ndjson")
 	ctx, stop := context.WithCancel(b.Context())
 	defer stop()
+	// nginx stops sending a body once the answer begins, and it always states a
+	// body's length. So such a body is read first, as far as the backlog allows.
+	b.writing = make(chan struct{})
+	if b.beginWriting = sync.OnceFunc(func() { close(b.writing) }); b.ContentLength < 0 {
+		b.beginWriting()
+	}
 	var workers sync.WaitGroup
 	var readErr error
 	workers.Go(func() {
 		defer close(b.lines)
+		defer b.beginWriting()
 		readErr = b.readLines(ctx)
 	})
 	workers.Go(func() { b.writeReplies(stop) })
@@ -185,14 +195,20 @@ func (b *batch) runSome(ctx context.Context, lines []line) (rest []line, ok bool
 func backlogWeight(out []byte) int64 { return int64(min(cap(out), replyBacklogBytes)) }
 
 func (b *batch) send(ctx context.Context, out []byte) bool {
-	if b.backlog.Acquire(ctx, backlogWeight(out)) != nil {
-		return false
+	if !b.backlog.TryAcquire(backlogWeight(out)) {
+		if b.beginWriting(); b.backlog.Acquire(ctx, backlogWeight(out)) != nil {
+			return false
+		}
+	}
+	if len(b.replies) == cap(b.replies) {
+		b.beginWriting()
 	}
 	b.replies <- out
 	return true
 }
 
 func (b *batch) writeReplies(stop func()) {
+	<-b.writing
 	var err error
 	for out := range b.replies {
 		if err == nil {
