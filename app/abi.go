@@ -142,7 +142,7 @@ type Effect struct {
 	Kind    EffectKind
 	Ticket  int64
 	Message Message
-	// OrElse runs in the sender's shard if a Send is refused.
+	// OrElse runs in the attempt's shard if a Send is refused, or if a run of a timer is rejected or given up.
 	OrElse *Message
 	Timer  *Timer
 	HTTP   *HTTPRequest
@@ -183,6 +183,10 @@ type Timer struct {
 	Delay int64
 	At    int64
 	Cron  string
+	// Retry applies to the timer's runs. Zero fields take the server's defaults.
+	Retry Retry
+	// OrElse runs if a run is rejected or given up. In an Effect, that has it instead.
+	OrElse *Message
 }
 
 // HTTPRequest is an outside call to a service that the operator named.

@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Code is the stable name of a kind of failure.
@@ -37,6 +38,8 @@ type Error struct {
 	Rejection string
 	// Terminal means that running the handler again cannot help.
 	Terminal bool
+	// RetryAfter, if set, is how long the work is to wait before it runs again.
+	RetryAfter time.Duration
 	// Stack is the guest's stack. It goes to logs and dead letters only.
 	Stack string
 	// FirstReply is the remembered reply when Code is KeyReused.

@@ -93,6 +93,14 @@ func (c *coder) bytes(v *[]byte) {
 	}
 }
 
+// goesOn reports whether a message has the fields that follow, which may be left off its end.
+func (c *coder) goesOn(set bool) bool {
+	if c.reading {
+		return len(c.buf) > 0
+	}
+	return set
+}
+
 // optional codes whether *v is there, and makes room for it when reading.
 func optional[T any](c *coder, v **T) bool {
 	present := *v != nil

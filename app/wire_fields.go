@@ -1,5 +1,13 @@
 package app
 
+import (
+	"math"
+	"time"
+)
+
+// maxMicros is the longest span that a time.Duration holds.
+const maxMicros = math.MaxInt64 / int64(time.Microsecond)
+
 func (r *Request) fields(c *coder) {
 	c.int((*int64)(&r.Kind))
 	c.int(&r.Ticket)
@@ -52,6 +60,11 @@ func (r *Response) fields(c *coder) {
 	c.int(&r.Kept.Slot)
 	c.bool(&r.Missed)
 	c.bool(&r.Shared)
+	if r.Failure != nil && c.goesOn(r.Failure.RetryAfter.Microseconds() != 0) {
+		micros := r.Failure.RetryAfter.Microseconds()
+		c.int(&micros)
+		r.Failure.RetryAfter = time.Duration(min(max(micros, -maxMicros), maxMicros)) * time.Microsecond
+	}
 }
 
 func (e *Effect) fields(c *coder) {
@@ -81,6 +94,11 @@ func (e *Effect) fields(c *coder) {
 		c.bytes(&e.Signature.MAC)
 	}
 	c.text(&e.Key)
+	if e.Timer != nil && c.goesOn(e.Timer.Retry != Retry{}) {
+		c.int(&e.Timer.Retry.Attempts)
+		c.int(&e.Timer.Retry.FirstMillis)
+		c.int(&e.Timer.Retry.MaxMillis)
+	}
 }
 
 func (a *Answer) fields(c *coder) {

@@ -55,6 +55,13 @@ func Schedule[In, Out any](a *App, when client.When, command sdk.CommandRef[In, 
 	return scheduled.Timer
 }
 
+// OrElse makes a command the fallback in a client.When.
+func OrElse[In, Out any](a *App, command sdk.CommandRef[In, Out], id sdk.ID, in In) *client.Fallback {
+	a.rig.TB.Helper()
+	r := request(a, command.Target(id), in)
+	return &client.Fallback{Aggregate: r.Aggregate, AggregateID: r.ID, Command: r.Name, Payload: r.Payload}
+}
+
 // Call runs an operation as a client does.
 func Call[In, Out any](a *App, operation sdk.OperationRef[In, Out], in In) (Out, error) {
 	a.rig.TB.Helper()
@@ -74,6 +81,14 @@ func Query[In, Out any](a *App, query sdk.QueryRef[In, Out], in In) Out {
 func (a *App) Retry(letter client.Letter) {
 	a.rig.TB.Helper()
 	_, err := a.rig.Client.RetryLetter(a.rig.TB.Context(), a.tenant, letter.ID, false)
+	a.rig.Check(err)
+	a.rig.Settle()
+}
+
+// Skip passes over the failed step of a process, and runs until idle.
+func (a *App) Skip(letter client.Letter) {
+	a.rig.TB.Helper()
+	_, err := a.rig.Client.SkipLetter(a.rig.TB.Context(), a.tenant, letter.ID)
 	a.rig.Check(err)
 	a.rig.Settle()
 }

@@ -114,6 +114,11 @@ func (c *Client) RetryLetters(ctx context.Context, tenant string, f LetterFilter
 	return answer["retried"], err
 }
 
+// SkipLetter passes over the failed step of a process. Its instance goes on with what was parked.
+func (c *Client) SkipLetter(ctx context.Context, tenant, id string) (Letter, error) {
+	return one[Letter](ctx, c, "letters", request{method: http.MethodPost, path: tenantPath(tenant, "letters", id, "skip")})
+}
+
 // DiscardLetter settles a letter without running its work.
 func (c *Client) DiscardLetter(ctx context.Context, tenant, id string) (Letter, error) {
 	return one[Letter](ctx, c, "letters", request{method: http.MethodPost, path: tenantPath(tenant, "letters", id, "discard")})

@@ -63,11 +63,16 @@ func (c *Client) Run(ctx context.Context, r Request) (Reply, error) {
 	return reply, err
 }
 
-// When says when a scheduled command runs. Set one field.
+// When says when a scheduled command runs, and what follows if it goes wrong.
 type When struct {
+	// Set one of these three.
 	Delay time.Duration
 	At    time.Time
 	Cron  string
+	// OrElse runs once for each run that is rejected or given up.
+	OrElse *Fallback
+	// Retry applies to failed runs. Zero fields take the server's defaults.
+	Retry app.Retry
 }
 
 // Schedule sets a timer for a command.
@@ -79,6 +84,18 @@ func (c *Client) Schedule(ctx context.Context, r Request, when When) (Scheduled,
 	}
 	if when.Delay != 0 || len(post.query) == 0 {
 		post.query.Set("delay", when.Delay.String())
+	}
+	if f := when.OrElse; f != nil {
+		post.query.Set("or_else", cmp.Or(f.Aggregate, r.Aggregate)+"/"+cmp.Or(f.AggregateID, r.ID)+"/"+f.Command)
+		post.query.Set("or_else_payload", string(f.Payload))
+	}
+	if when.Retry.Attempts != 0 {
+		post.query.Set("attempts", decimal(when.Retry.Attempts))
+	}
+	for name, millis := range map[string]int64{"retry_first": when.Retry.FirstMillis, "retry_max": when.Retry.MaxMillis} {
+		if millis != 0 {
+			post.query.Set(name, decimal(millis)+"ms")
+		}
 	}
 	scheduled, _, err := do[Scheduled](ctx, c, post)
 	return scheduled, err

@@ -116,6 +116,12 @@ type Status struct {
 	Stuck   int64 `json:"stuck"`
 	// Ignored counts the events that reached no running process instance.
 	Ignored int64 `json:"ignored"`
+	// TimersRejected and TimersGivenUp count the runs of timers that ended so.
+	TimersRejected int64 `json:"timers_rejected"`
+	TimersGivenUp  int64 `json:"timers_given_up"`
+	// AheadSeconds is how far the last event's time is ahead of the machine's
+	// clock, after that was set back. Until then, new events get that time.
+	AheadSeconds int64 `json:"ahead_seconds,omitzero"`
 }
 
 // Timer is a scheduled command.
@@ -129,6 +135,17 @@ type Timer struct {
 	Payload     json.RawMessage `json:"payload"`
 	Attempts    int64           `json:"attempts,omitzero"`
 	Error       string          `json:"error,omitzero"`
+	// Retry holds the timer's own settings, if it has any.
+	Retry  app.Retry `json:"retry,omitzero"`
+	OrElse *Fallback `json:"or_else,omitzero"`
+}
+
+// Fallback is the command that runs when a run of a timer is rejected or given up.
+type Fallback struct {
+	Aggregate   string          `json:"aggregate"`
+	AggregateID string          `json:"aggregate_id"`
+	Command     string          `json:"command"`
+	Payload     json.RawMessage `json:"payload"`
 }
 
 // Instance is one instance of a process.
@@ -181,7 +198,12 @@ type Trigger struct {
 type Letter struct {
 	ID string `json:"id"`
 	Work
-	// Status is open, retried or discarded.
+	// Reason is terminal if a retry could not have helped, exhausted if the
+	// attempts ran out, and unfinished for an operation that is half done.
+	Reason string `json:"reason,omitzero"`
+	// Parked counts the events that wait behind the open letter of a process.
+	Parked int64 `json:"parked,omitzero"`
+	// Status is open, retried, skipped or discarded.
 	Status string    `json:"status"`
 	Time   time.Time `json:"time"`
 	Stack  string    `json:"stack,omitzero"`

@@ -11,6 +11,7 @@ const (
 )
 
 // expedite makes a slice of the failed tasks due, since new code may mend them.
+// A wait that was asked for stands.
 func (s *scheduler) expedite(revision int64) {
 	tasks := s.shard.Store().Failing(s.expedited, expediteRows)
 	if len(tasks) == 0 {
@@ -21,8 +22,8 @@ func (s *scheduler) expedite(revision int64) {
 	var batch store.Batch
 	now := s.shard.Now()
 	for _, task := range tasks {
-		if s.expedited = task.ID; task.Due > now {
-			task.Due = now
+		if s.expedited = task.ID; task.Due > now && !task.Asked {
+			task.WaitFor(now, now)
 			batch.Tasks = append(batch.Tasks, task)
 		}
 	}

@@ -2,7 +2,6 @@ package reactions
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/actord/actord/app"
@@ -15,23 +14,37 @@ import (
 const (
 	open    = "open"
 	retried = "retried"
+	skipped = "skipped"
+)
+
+// Why work became a letter.
+const (
+	terminalReason   = "terminal"
+	exhaustedReason  = "exhausted"
+	unfinishedReason = "unfinished"
 )
 
 // lettersPerTurn bounds how many letters one turn retries.
 const lettersPerTurn = 256
 
 func newLetter(s *shard.Shard, task *store.Task, failure *app.Error) *store.Letter {
-	return &store.Letter{
+	letter := &store.Letter{
 		Work: task.Work, ID: newID(), Status: open, Time: s.Now(), Attempts: task.Attempts,
-		Error: failure.Message, Stack: failure.Stack,
+		Error: failure.Message, Stack: failure.Stack, Reason: exhaustedReason,
 	}
+	if task.Kind == operationKind && task.ID == 0 {
+		letter.Reason = unfinishedReason // a pin, which no task is behind
+	} else if isFinal(failure) {
+		letter.Reason = terminalReason
+	}
+	return letter
 }
 
 // giveUp stores a task's letter and its done mark, and nothing that it staged.
 func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	e := c.scheduler.engine
 	letter := newLetter(s, task, failure)
-	e.log.Error("gave up", "tenant", s.Tenant(), "handler", task.Handler, "letter", letter.ID,
+	e.log.Error("gave up", "tenant", s.Tenant(), "handler", task.Handler, "letter", letter.ID, "reason", letter.Reason,
 		"attempts", task.Attempts, "error", failure.Message, "stack", failure.Stack)
 	var batch store.Batch
 	d, _ := decode[detail](task.Detail)
@@ -54,30 +67,11 @@ func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	s.Append(&batch)
 }
 
-// park leaves a failed step at the head of its lane, where it holds back the
-// instance's later events and deadlines.
-func (c *claim) park(task *store.Task, letter *store.Letter, d *detail, batch *store.Batch) {
-	cause, about := d.Cause, lifecycle{Letter: letter.ID, Error: letter.Error}
-	if c.event != nil {
-		about.Event, about.Type = c.event.ID, c.event.Type
-		cause = reactionTo(c.event)
-	}
-	st, _ := newStep(c.instance, cause)
-	st.instance.Letter = letter.ID
-	st.progress.Failures++
-	st.record(app.ProcessFailed, about)
-	shard.Descend(fmt.Sprint(c.key(d), " failure ", st.progress.Failures), st.events)
-	st.store(batch)
-	task.State, task.Holder, task.Claim, task.Error = store.Parked, 0, 0, ""
-	letter.Parked = task.ID
-	batch.Tasks = append(batch.Tasks, task)
-}
-
 // Letters lists a tenant's dead letters, oldest first. They are the open ones
 // unless the filter says otherwise.
 func (e *Engine) Letters(tenant string, filter store.LetterFilter, limit int64) (letters []client.Letter, err error) {
 	filter.Status = cmp.Or(filter.Status, open)
-	if statuses := []string{open, retried, discarded}; !slices.Contains(statuses, filter.Status) {
+	if statuses := []string{open, retried, skipped, discarded}; !slices.Contains(statuses, filter.Status) {
 		return nil, app.Errorf(app.Invalid, "status: %.40q is not one of %v", filter.Status, statuses)
 	}
 	if err := checkKind(filter.Kind); err != nil {
@@ -187,25 +181,11 @@ func (e *Engine) retry(s *shard.Shard, letter *store.Letter, newKey bool) error 
 	if letter.Parked != 0 {
 		batch.Tasks[0].ID, batch.Tasks[0].State = letter.Parked, store.Ready
 		st := unpark(s, letter, &batch)
-		// Being the lane's last task, this runs when all that was parked has run.
-		d := detail{Trigger: letter.ID, Cause: app.Cause{CorrelationID: st.progress.CorrelationID, CausationID: letter.ID}}
-		resume := newTask(store.Work{Kind: resumeKind, Handler: work.Handler, Lane: work.Lane, Detail: encode(&d)}, s.Now())
-		resume.Name = work.Lane
-		batch.Tasks = append(batch.Tasks, resume)
+		st.resumeLater(s, letter, &batch)
 		st.store(&batch)
 	}
 	s.Append(&batch)
 	return nil
-}
-
-// unpark takes the letter off its instance, and drops the resumption of an earlier retry.
-func unpark(s *shard.Shard, letter *store.Letter, batch *store.Batch) *step {
-	if old := s.Store().Named(resumeKind, letter.Lane); old != nil {
-		batch.Done = append(batch.Done, old)
-	}
-	st, _ := newStep(s.Store().Instance(letter.Handler, instanceOf(&letter.Work)), app.Cause{})
-	st.instance.Letter = ""
-	return st
 }
 
 // DiscardLetter settles a letter without running its work. That ends a failed process instance.

@@ -203,7 +203,7 @@ func TestAHandlerReachesAnotherTenantOnlyWhereItMay(t *testing.T) {
 	w.Script("s", closed, Do("terminal"))
 	w.Script("t", as("send", "other", Add("a", 1)))
 	w.Settle()
-	failure := w.Retries()[0].Error + w.Letter().Error
+	failure := fmt.Sprint(w.Letters())
 	require.Contains(t, failure, "not open to other tenants")
 	require.Contains(t, failure, "refused")
 	other.Totals(map[string]int64{"a": 0})

@@ -102,8 +102,7 @@ func (c *claim) runStep(a *attempt, d *detail) error {
 	a.cause = st.cause
 	if c.task.Kind == resumeKind {
 		if st.instance.Status == running {
-			st.record(app.ProcessResumed, lifecycle{})
-			c.finish = func(_ *shard.Shard, batch *store.Batch) { st.store(batch) }
+			c.finish = func(s *shard.Shard, batch *store.Batch) { c.resume(s, st, batch) }
 		}
 		return nil
 	}

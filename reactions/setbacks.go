@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 // Waits that count no attempt.
 var (
 	conflictPause = app.Retry{FirstMillis: 50, MaxMillis: 60_000}
-	overloadPause = app.Retry{FirstMillis: 1000, MaxMillis: 1000}
+	stallPause    = app.Retry{FirstMillis: 1000, MaxMillis: 30_000}
 )
 
 func (c *claim) conflicted(s *shard.Shard, _ *attempt, conflict error) (rerun bool) {
@@ -46,11 +47,15 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 		c.putOffPublishing(s, err)
 	case code.Environmental():
 		c.drop()
-		pause := backOff(overloadPause, 1)
-		if a.engine.ctx.Err() != nil {
-			pause = 0
+		switch {
+		case a.engine.ctx.Err() != nil:
+			release(s, *c.task, 0)
+		case errors.Is(err, errHeld):
+			// A hold ends as suddenly as it began, and costs nothing to meet.
+			release(s, *c.task, backOff(stallPause, 1))
+		default:
+			stall(s, *c.task)
 		}
-		release(s, *c.task, pause)
 	case code == app.Conflict && c.task.Kind == sendKind:
 		c.stuck(s, err)
 	default:
@@ -59,23 +64,40 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 	}
 }
 
+// stall puts off a task whose run was undone by storage or overload, for longer each time.
+func stall(s *shard.Shard, task store.Task) {
+	task.Stalls++
+	release(s, task, backOff(stallPause, task.Stalls))
+}
+
+// isFinal reports whether running the handler again cannot help: it said so, or
+// it was refused something and did not ask for a retry.
+func isFinal(failure *app.Error) bool {
+	return failure.Terminal || failure.Code.Refusal() && failure.RetryAfter <= 0
+}
+
 // fail counts an attempt, and retries or gives up.
 func (c *claim) fail(s *shard.Shard, failure *app.Error, wait bool) {
 	c.drop()
 	e, task := c.scheduler.engine, *c.task
-	task.Attempts, task.Conflicts, task.Error, task.Queue = task.Attempts+1, 0, failure.Message, queueOf(&task.Work)
+	task.Attempts, task.Conflicts, task.Stalls, task.Error, task.Queue = task.Attempts+1, 0, 0, failure.Message, queueOf(&task.Work)
 	retry := e.retryOf(&task.Work)
-	if failure.Terminal || task.Attempts >= retry.Attempts {
+	if isFinal(failure) || task.Attempts >= retry.Attempts {
 		c.giveUp(s, &task, failure)
 		return
 	}
 	e.log.Warn("attempt failed", "tenant", s.Tenant(), "handler", task.Handler, "attempt", task.Attempts,
 		"error", failure.Message, "stack", failure.Stack)
-	var pause time.Duration
-	if wait {
-		pause = backOff(retry, task.Attempts)
+	switch {
+	case failure.RetryAfter > 0:
+		setReady(s, &task, failure.RetryAfter)
+		task.Asked = true
+		s.Append(&store.Batch{Tasks: []*store.Task{&task}})
+	case wait:
+		release(s, task, backOff(retry, task.Attempts))
+	default:
+		release(s, task, 0)
 	}
-	release(s, task, pause)
 }
 
 // recoverClaims releases the file's claims that no attempt of this process is behind.
@@ -84,8 +106,12 @@ func (s *scheduler) recoverClaims() {
 		switch {
 		case task.Holder != s.engine.holder:
 			s.recoverLoss(task)
-		case s.running[task.Claim] == nil:
+		case s.running[task.Claim] != nil:
+		case s.leaving:
 			release(s.shard, *task, 0)
+		default:
+			task.Error = "its commit failed; the server's log says why"
+			stall(s.shard, *task)
 		}
 	}
 }
@@ -115,8 +141,14 @@ func (e *Engine) retryOf(work *store.Work) app.Retry {
 
 // release makes a claimed task ready again after pause.
 func release(s *shard.Shard, task store.Task, pause time.Duration) {
-	task.State, task.Holder, task.Claim, task.Due = store.Ready, 0, 0, s.Now()+pause.Microseconds()
+	setReady(s, &task, pause)
 	s.Append(&store.Batch{Tasks: []*store.Task{&task}})
+}
+
+func setReady(s *shard.Shard, task *store.Task, pause time.Duration) {
+	now := s.Now()
+	task.State, task.Holder, task.Claim = store.Ready, 0, 0
+	task.WaitFor(now, now+pause.Microseconds())
 }
 
 // backOff is the wait after the nth failure: doubling, and then cut by up to a

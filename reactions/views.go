@@ -90,10 +90,14 @@ func describeInstance(_ *shard.Shard, i *store.Instance) client.Instance {
 }
 
 func describeLetter(s *shard.Shard, letter *store.Letter) client.Letter {
-	return client.Letter{
+	view := client.Letter{
 		ID: letter.ID, Work: describeWork(s, &letter.Work, letter.Attempts, letter.Error),
-		Status: letter.Status, Time: client.Time(letter.Time), Stack: letter.Stack,
+		Status: letter.Status, Time: client.Time(letter.Time), Stack: letter.Stack, Reason: letter.Reason,
 	}
+	if letter.Parked != 0 && letter.Status == open {
+		view.Parked = s.Store().CountBehind(letter.Lane, stepKind)
+	}
+	return view
 }
 
 func describeWork(s *shard.Shard, work *store.Work, attempts int64, failure string) client.Work {

@@ -45,6 +45,9 @@ func subscribe[C, E any](source Source, handle func(C, Event[E]) error) subscrip
 	if mistake == nil {
 		trigger.Payload = payload.Schema()
 	}
+	if handle == nil {
+		mistake = fmt.Errorf("the handler for %s is nil", trigger.Event)
+	}
 	return subscription[C]{
 		trigger: trigger,
 		mistake: mistake,

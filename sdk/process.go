@@ -22,6 +22,7 @@ type Step[S any] struct {
 func (s *Step[S]) After(span time.Duration) time.Time { return s.Time.Add(span) }
 
 // Part is one clause of a process: an event, a deadline or the timeout.
+// A nil handler does nothing.
 type Part[S any] struct {
 	on       *subscription[*Step[S]]
 	deadline string
@@ -40,6 +41,9 @@ func Starts[S, E any](source Source, handle func(*Step[S], Event[E]) error) Part
 
 // Handles gives a running instance the events of type E from source.
 func Handles[S, E any](source Source, handle func(*Step[S], Event[E]) error) Part[S] {
+	if handle == nil {
+		handle = Nothing[S, E]
+	}
 	return Part[S]{on: new(subscribe(source, handle))}
 }
 
@@ -95,6 +99,8 @@ func Process[S any](m *Module, name string, parts ...Part[S]) ProcessRef[S] {
 			continue
 		case part.moment != nil:
 			declared.Deadlines = append(declared.Deadlines, part.deadline)
+		case part.deadline != "":
+			m.mistakes = append(m.mistakes, fmt.Errorf("process %s: the deadline %q has no function for its moment", name, part.deadline))
 		case part.timeout < time.Millisecond || declared.TimeoutMillis != 0:
 			m.mistakes = append(m.mistakes, fmt.Errorf("process %s: there can be one timeout, of at least 1ms", name))
 		default:
@@ -131,6 +137,9 @@ func runStep[S any](step *Step[S], run *app.Run, on subscriptions[*Step[S]], tim
 		return on.deliver(step, run.Event)
 	}
 	if part, ok := timed[run.Deadline]; ok {
+		if part.handle == nil {
+			return nil
+		}
 		return part.handle(step)
 	}
 	if run.Deadline == "" {

@@ -52,11 +52,23 @@ func Terminal(err error) error {
 		return nil
 	}
 	terminal := app.AsError(err, app.HandlerFailed)
-	terminal.Terminal = true
+	terminal.Terminal, terminal.RetryAfter = true, 0
 	return terminal
 }
 
-// Retry says how a failed reaction is repeated: at most Attempts runs, with
+// RetryAfter marks a reaction's failure as one to try again after wait, in place
+// of the usual pause. The run counts as an attempt. A rejection, which would
+// otherwise end the reaction as a dead letter, can be marked too.
+func RetryAfter(wait time.Duration, err error) error {
+	if err == nil {
+		return nil
+	}
+	later := app.AsError(err, app.HandlerFailed)
+	later.Terminal, later.RetryAfter = false, max(wait, time.Microsecond)
+	return later
+}
+
+// Retry says how a failed reaction or timer is repeated: at most Attempts runs, with
 // waits that double from First to Max. Zero fields take the server's defaults.
 type Retry struct {
 	Attempts   int

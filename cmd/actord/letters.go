@@ -12,6 +12,7 @@ type lettersCommand struct {
 	List    lettersList    `cmd:"" default:"withargs" help:"List a tenant's dead letters."`
 	Show    lettersShow    `cmd:"" help:"Show one letter with its trigger and stack."`
 	Retry   lettersRetry   `cmd:"" help:"Run a letter's work again, or that of all which match."`
+	Skip    lettersSkip    `cmd:"" help:"Pass over the failed step of a process, and let its instance go on."`
 	Discard lettersDiscard `cmd:"" help:"Settle a letter without running its work."`
 }
 
@@ -26,8 +27,8 @@ func trigger(work client.Work) string {
 	return t.Name
 }
 
-var letterTable = table[client.Letter]{"letters", []string{"id", "status", "time", "handler", "trigger", "attempts", "error"}, func(l client.Letter) []string {
-	return []string{l.ID, l.Status, moment(l.Time), l.Handler, trigger(l.Work), number(l.Attempts), brief(l.Error)}
+var letterTable = table[client.Letter]{"letters", []string{"id", "status", "time", "handler", "trigger", "attempts", "reason", "parked", "error"}, func(l client.Letter) []string {
+	return []string{l.ID, l.Status, moment(l.Time), l.Handler, trigger(l.Work), number(l.Attempts), cmp.Or(l.Reason, "-"), number(l.Parked), brief(l.Error)}
 }}
 
 type letterFilter struct {
@@ -39,7 +40,7 @@ type letterFilter struct {
 type lettersList struct {
 	onTenant
 	letterFilter
-	Status string `default:"open" help:"open, retried or discarded."`
+	Status string `default:"open" help:"open, retried, skipped or discarded."`
 }
 
 func (c *lettersList) Run(t *terminal) error {
@@ -56,8 +57,11 @@ func (c *lettersShow) Run(t *terminal) error {
 	if err != nil || c.JSON {
 		return letterTable.show(t, &c.remote, l, err)
 	}
-	text := fmt.Sprintf("letter    %s (%s)\ntime      %s\nhandler   %s (%s)\ntrigger   %s\npayload   %s\nattempts  %d\nerror     %s\n",
-		l.ID, l.Status, moment(l.Time), l.Handler, l.Kind, trigger(l.Work), cmp.Or(string(l.Trigger.Payload), "-"), l.Attempts, l.Error)
+	text := fmt.Sprintf("letter    %s (%s)\ntime      %s\nhandler   %s (%s)\ntrigger   %s\npayload   %s\nattempts  %d\nreason    %s\nerror     %s\n",
+		l.ID, l.Status, moment(l.Time), l.Handler, l.Kind, trigger(l.Work), cmp.Or(string(l.Trigger.Payload), "-"), l.Attempts, cmp.Or(l.Reason, "-"), l.Error)
+	if l.Instance != "" {
+		text += fmt.Sprintf("parked    %d\n", l.Parked)
+	}
 	if l.Stack != "" {
 		text += "\n" + l.Stack + "\n"
 	}
@@ -87,6 +91,16 @@ func (c *lettersRetry) Run(t *terminal) error {
 	}
 	return table[answer]{columns: []string{"retried"}, row: func(a answer) []string { return []string{number(a.Retried)} }}.
 		show(t, &c.remote, answer{count}, err)
+}
+
+type lettersSkip struct {
+	onTenant
+	ID string `arg:""`
+}
+
+func (c *lettersSkip) Run(t *terminal) error {
+	letter, err := c.client().SkipLetter(t.ctx, c.Tenant, c.ID)
+	return letterTable.show(t, &c.remote, letter, err)
 }
 
 type lettersDiscard struct {

@@ -74,6 +74,11 @@ func (g *Gateway) retryLetters(r *request) error {
 	return respond(r, map[string]int64{"retried": count}, err)
 }
 
+func (g *Gateway) skipLetter(r *request) error {
+	letter, err := g.node.SkipLetter(r.tenant, r.PathValue("id"))
+	return respondList(r, "letters", []client.Letter{letter}, err)
+}
+
 func (g *Gateway) discardLetter(r *request) error {
 	letter, err := g.node.DiscardLetter(r.tenant, r.PathValue("id"))
 	return respondList(r, "letters", []client.Letter{letter}, err)

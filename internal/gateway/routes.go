@@ -38,6 +38,7 @@ var routes = []route{
 	{"GET " + tenantPath + "/letters/{id}", admin, reading, (*Gateway).letter},
 	{"POST " + tenantPath + "/letters/retry", admin, changing, (*Gateway).retryLetters},
 	{"POST " + tenantPath + "/letters/{id}/retry", admin, changing, (*Gateway).retryLetter},
+	{"POST " + tenantPath + "/letters/{id}/skip", admin, changing, (*Gateway).skipLetter},
 	{"POST " + tenantPath + "/letters/{id}/discard", admin, changing, (*Gateway).discardLetter},
 	{"GET /v1/tenants", admin, anywhere, (*Gateway).tenants},
 	{"GET /v1/modules", admin, anywhere, (*Gateway).modules},
