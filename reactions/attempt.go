@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
 	"github.com/actord/actord/internal/observe"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/internal/readmodel"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/shard"
@@ -61,6 +58,8 @@ type attempt struct {
 	// calls and sent number the messages to each target.
 	calls, sent map[app.Target]int
 	outside     bool
+	// askedWait is the longest Retry-After that a service has given the run.
+	askedWait time.Duration
 	// fault fails the attempt, whatever the handler makes of it.
 	fault error
 	// endSpan is set if the run is traced.
@@ -74,7 +73,10 @@ func (e *Engine) perform(tenant string, w work) error {
 		stage = e.Shards.NewStage(tenant, stage)
 		a := &attempt{engine: e, tenant: tenant, work: w, stage: stage}
 		began := time.Now()
-		failure := w.run(a)
+		var failure error
+		if panicked := panics.Catch(func() { failure = w.run(a) }); panicked != nil {
+			a.fault = panicked
+		}
 		if failure = cmp.Or(a.fault, failure); failure != nil && e.ctx.Err() != nil {
 			failure = app.Errorf(app.Unavailable, "the server is stopping")
 		}
@@ -116,7 +118,7 @@ func (a *attempt) trace() {
 func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
 	a.noteCalls(s)
 	// A rejection or a giving up is a decision too, and must not rest on a stale stream.
-	if failure != nil && app.CodeOf(failure) != app.Rejected && !app.AsError(failure, "").Terminal {
+	if failure != nil && app.CodeOf(failure) != app.Rejected && !isFinal(app.AsError(failure, "")) {
 		a.work.failed(s, a, failure)
 		return false
 	}
@@ -131,6 +133,7 @@ func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
 		a.storeSends(s, batch)
 		a.storeDepartures(batch)
 		a.work.succeeded(s, a, batch)
+		a.engine.chains.grow(a, batch.Events)
 		shard.Descend(a.root, batch.Events)
 		s.Commit(a.stage, batch)
 	}
@@ -143,8 +146,8 @@ func (a *attempt) self() app.Caller { return app.Caller{Role: app.Internal, Subj
 // invoke runs the attempt's handler.
 func (a *attempt) invoke(module *catalog.Module, request *app.Request) (*app.Response, error) {
 	limits := a.engine.limits
-	if a.cause.Depth > limits.ChainDepth {
-		return nil, terminal("the chain of handlers is deeper than the limit of %d", limits.ChainDepth)
+	if err := a.engine.chains.admit(a); err != nil {
+		return nil, err
 	}
 	if stored := request.Run.Event; stored != nil {
 		request.Run.Event = new(*stored)
@@ -195,6 +198,7 @@ func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 	case effect.Kind == app.Send:
 		err = a.send(effect.Message, effect.OrElse)
 	case effect.Kind == app.Schedule && effect.Timer != nil:
+		effect.Timer.OrElse = effect.OrElse
 		answer.Body, err = a.schedule(effect.Message, *effect.Timer)
 	case effect.Kind == app.Cancel && effect.Timer != nil:
 		err = a.cancel(effect.Timer.ID)
@@ -211,11 +215,18 @@ func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 
 // local resolves a command in the attempt's own tenant.
 func (a *attempt) local(m app.Message) (*shard.Call, error) {
-	if m.Target.Tenant = a.tenant; m.Target.IsOperation() {
+	call, err := resolveCommand(a.catalog, a.tenant, m, catalog.ForHandlers)
+	if err == nil {
+		call.Cause = a.cause
+	}
+	return call, err
+}
+
+func resolveCommand(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*shard.Call, error) {
+	if m.Target.Tenant = tenant; m.Target.IsOperation() {
 		return nil, app.Errorf(app.Invalid, "%.63q is an operation, and only a command can be dispatched or scheduled", m.Target.Name)
 	}
-	call := shard.Resolve(a.catalog, m, catalog.ForHandlers)
-	call.Cause = a.cause
+	call := shard.Resolve(deployed, m, may)
 	return call, call.Err
 }
 
@@ -249,31 +260,4 @@ func (a *attempt) ask(m app.Message) (*app.Answer, error) {
 	}
 	answer, err := a.engine.Models.Ask(a.ctx, &readmodel.Question{Tenant: a.tenant, Query: query, Payload: m.Payload, Caller: a.cause.Caller})
 	return &app.Answer{Body: answer.Result}, err
-}
-
-func (a *attempt) fetch(request *app.HTTPRequest) (answer *app.Answer, err error) {
-	if err := a.goOutside(); err != nil {
-		return nil, err
-	}
-	trace := a.cause.Trace
-	if tracer := a.engine.tracer; tracer != nil {
-		var end func(error)
-		trace, end = tracer(trace, observe.OutsideCall, fmt.Sprintf("%.10s %.63s", cmp.Or(request.Method, "GET"), request.Service))
-		defer func() {
-			if err == nil && answer.Status >= http.StatusBadRequest {
-				end(fmt.Errorf("the service answered %d", answer.Status))
-			} else {
-				end(err)
-			}
-		}()
-	}
-	if trace != "" && !slices.ContainsFunc(request.Headers, func(h app.Header) bool { return strings.EqualFold(h.Name, "traceparent") }) {
-		request.Headers = append(slices.Clip(request.Headers), app.Header{Name: "traceparent", Value: trace})
-	}
-	// A longer wait for the service's cap would eat the handler's own time.
-	patience := a.engine.limits.AttemptTime / 4
-	if deadline, ok := a.ctx.Deadline(); ok {
-		patience = min(patience, time.Until(deadline)/2)
-	}
-	return a.engine.services.fetch(a.ctx, request, patience, a.engine.limits.StateBytes)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -76,7 +75,8 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 	if a.repeatsItsCalls() {
 		callee.Identity, callee.Began = derive("call", op.parent, call.Target, a.calls[call.Target]), op.Began
 		if callee.Unkeyed = op.Unkeyed; call.Endpoint.Once != nil || op.Unkeyed {
-			call.Once = &shard.Once{ID: callee.Identity, Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window}
+			// It has no digest: a parent that is delivered again may work out another payload for what is the same call.
+			call.Once = &shard.Once{ID: callee.Identity, Window: call.Endpoint.Window}
 		}
 	}
 	if op != nil {
@@ -96,6 +96,7 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 			call.Err != nil && !app.CodeOf(call.Err).Refusal()
 	}
 	if call.Err != nil {
+		a.askedWait = max(a.askedWait, app.AsError(call.Err, "").RetryAfter)
 		return nil, call.Err
 	}
 	var reply struct {
@@ -129,7 +130,7 @@ func (a *attempt) checkCall(call *shard.Call) error {
 	case !call.Target.IsOperation() && a.stage.Loaded(call.Target):
 		return terminal("%s has dispatched to %s %q, so a call there would conflict with its own attempt; "+
 			"use dispatch again, or send", a.handler, call.Target.Aggregate, call.Target.ID)
-	case once && time.Duration(a.engine.clock.Now()-a.operation.Began)*time.Microsecond > call.Endpoint.Window:
+	case once && a.engine.clock.Now()-a.operation.Began > call.Endpoint.Window.Microseconds():
 		a.fault = terminal("%s first ran more than %v ago, so %s may have forgotten its call and would apply it twice; "+
 			"check both sides, then discard the letter", a.handler, call.Endpoint.Window, call.Endpoint)
 		return a.fault

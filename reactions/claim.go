@@ -39,6 +39,7 @@ func (s *scheduler) newClaim(task *store.Task) *claim {
 	c.era = s.engine.Shards.Eras.Current()
 	if task.Position > 0 {
 		c.event = db.Event(task.Position)
+		c.event.Time = s.triggerTime(task, c.event)
 	}
 	if isProcess(&task.Work) {
 		c.instance = db.Instance(task.Handler, instanceOf(&task.Work))
@@ -47,6 +48,19 @@ func (s *scheduler) newClaim(task *store.Task) *claim {
 		c.lane = db.Lane(task.Lane, sendsPerAttempt)
 	}
 	return c
+}
+
+// triggerTime is the time of an event for its reaction, which counts deadlines from it. If the
+// clock was set back, so that the event's own time is yet to come, it is the machine's at the event.
+func (s *scheduler) triggerTime(task *store.Task, event *app.Event) int64 {
+	now, stored := s.shard.Now(), task.At
+	if event.Time <= now {
+		return event.Time
+	}
+	if reaction := s.engine.catalog().Reaction(task.Handler); reaction != nil && reaction.Policy != nil {
+		stored -= reaction.Policy.DelayMillis * 1000
+	}
+	return min(stored, now)
 }
 
 // start begins the lease, so that waiting in the crew uses none of it.
@@ -170,8 +184,11 @@ func (c *claim) renewLease() {
 	})
 }
 
-func (c *claim) succeeded(s *shard.Shard, _ *attempt, batch *store.Batch) {
+func (c *claim) succeeded(s *shard.Shard, a *attempt, batch *store.Batch) {
 	c.drop()
 	batch.Done = append(batch.Done, c.task)
 	c.finish(s, batch)
+	if kind := c.task.Kind; kind == timerKind || kind == deadlineKind {
+		a.engine.chains.restart(a.cause.CorrelationID)
+	}
 }

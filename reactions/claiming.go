@@ -9,6 +9,10 @@ import (
 func (s *scheduler) claimDue() {
 	var dueQueues map[string]bool
 	now := s.shard.Now()
+	if s.replanning = s.orderTimers(now); s.replanning {
+		s.poke()
+		return
+	}
 	for queue, due := range s.shard.Store().Queues() {
 		if due <= now {
 			if dueQueues == nil {
@@ -79,7 +83,19 @@ func (s *scheduler) claimFrom(queue string, now int64) {
 		e.slots.give(tenant, queue, slots)
 		return
 	}
-	batch := store.Batch{Tasks: s.shard.Store().TakeDue(queue, now, slots)}
+	var batch, later store.Batch
+	for _, task := range s.shard.Store().TakeDue(queue, now, slots) {
+		if due := replanned(task, now); due > now {
+			putOff(task, due, &later)
+		} else {
+			batch.Tasks = append(batch.Tasks, task)
+		}
+	}
+	if len(later.Tasks) > 0 {
+		s.shard.Append(&later)
+		s.replanning = true
+		s.poke()
+	}
 	e.slots.give(tenant, queue, slots-len(batch.Tasks))
 	e.running.Add(len(batch.Tasks) - slots)
 	for _, task := range batch.Tasks {

@@ -75,6 +75,9 @@ type Engine struct {
 	// backlog sums the awake tenants' pending work.
 	backlog atomic.Int64
 	hold    hold
+	chains  chains
+	// stopWatching ends watchClock.
+	stopWatching func()
 
 	// holder tells this process's claims from those of a dead one.
 	holder  int64
@@ -105,12 +108,14 @@ func New(config Config) *Engine {
 	config.Shards.Observers = append(config.Shards.Observers, e.Models)
 	e.Shards = shard.New(config.Shards)
 	e.Models.Attach(e.Shards)
+	e.chains, e.stopWatching = newChains(e.limits), e.watchClock()
 	return e
 }
 
 // Close starts no more attempts and waits for the running ones. When ctx ends
 // it interrupts them, which counts against none. Then it closes the shards.
 func (e *Engine) Close(ctx context.Context) {
+	e.stopWatching()
 	e.mu.Lock()
 	e.stopping = true
 	e.mu.Unlock()

@@ -3,6 +3,7 @@ package reactions
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -56,7 +57,7 @@ func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	}
 	switch task.Kind {
 	case timerKind:
-		repeat(s, task, d, &batch)
+		e.giveUpTimer(s, task, d, letter, &batch)
 	case operationKind:
 		if old := s.Store().Pinned(d.Trigger); old != nil {
 			letter.Pin, letter.Detail, old.Pin = old.Pin, old.Detail, ""
@@ -174,6 +175,9 @@ func (e *Engine) retry(s *shard.Shard, letter *store.Letter, newKey bool) error 
 	}
 	if newKey {
 		work.Salt = newID()
+	}
+	if strings.HasPrefix(work.Lane, store.TimerLanes) {
+		work.Lane = "#" + work.Lane // where it counts as pending, and holds up no timer
 	}
 	work.Lane = cmp.Or(work.Lane, ownLane())
 	letter.Status = retried

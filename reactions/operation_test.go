@@ -1,6 +1,7 @@
 package reactions_test
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"

@@ -45,7 +45,7 @@ func (s *scheduler) catchUp() {
 		for _, event := range db.Events(next-1, catchUpEvents) {
 			for _, follower := range deployed.Followers(event.Aggregate, event.Type) {
 				if follower.Name == name {
-					route(follower, event, &batch)
+					s.route(follower, event, &batch)
 				}
 			}
 			next = event.Position + 1

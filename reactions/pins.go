@@ -55,10 +55,11 @@ func (op *operation) inherit(s *shard.Shard) (answered bool) {
 		return op.resuming
 	}
 	d, err := decode[detail](letter.Detail)
-	if err == nil && shard.Digest(d.Message.Payload) != shard.Digest(op.Payload) {
+	if err == nil && !op.Once.Admits(shard.Digest(d.Message.Payload)) {
 		err = app.Errorf(app.KeyReused, "the idempotency key belongs to an unfinished operation with a different payload; "+
 			"repeat that one to finish it")
 	}
+	op.Payload = d.Message.Payload // which a call from another handler may not have repeated
 	op.pinned, op.inherited, op.Began, op.onlyCall, op.Err = true, true, d.Time, d.OnlyCall, err
 	return err != nil
 }

@@ -2,7 +2,6 @@ package reactions
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -20,9 +19,6 @@ const (
 	failed = "failed"
 )
 
-// firedMemory bounds the moments that an instance remembers having fired.
-const firedMemory = 100
-
 // progress is the engine's part of an instance.
 type progress struct {
 	// Run counts the times that the instance has started.
@@ -37,6 +33,8 @@ type progress struct {
 	TimeoutAt int64          `json:"timeout_at,omitzero"`
 	// Setters holds the key of the step that set each deadline, and under "" the timeout.
 	Setters map[string]string `json:"setters,omitzero"`
+	// Since holds the time at which each of them was set.
+	Since map[string]int64 `json:"since,omitzero"`
 	// Failures counts the steps that were given up.
 	Failures int64 `json:"failures,omitzero"`
 	// Timeout is the trigger of the timeout, once that has run. Events that it
@@ -113,6 +111,7 @@ func (c *claim) runStep(a *attempt, d *detail) error {
 	request := &app.Request{Kind: app.Step, Time: d.Time, Caller: a.self(), Run: &app.Run{Event: c.event, Deadline: d.Deadline}}
 	if c.event == nil {
 		st.reach(d)
+		request.Time = min(d.Time, c.task.At) // the task is earlier if the clock was set back
 	} else if trigger, ok := triggerOf(reaction, c.event); !ok {
 		return terminal("the process %s no longer follows %s.%s", a.handler, c.event.Aggregate, c.event.Type)
 	} else if request.Caller = c.event.Caller; !st.take(c.event, trigger, reaction.Process) {
@@ -134,8 +133,8 @@ func (c *claim) runStep(a *attempt, d *detail) error {
 		return err
 	}
 	c.finish = func(s *shard.Shard, batch *store.Batch) {
-		st.store(batch)
 		st.scheduleDeadline(s, batch)
+		st.store(batch)
 	}
 	return nil
 }
@@ -161,72 +160,4 @@ func (st *step) take(event *app.Event, trigger app.Trigger, process *app.Process
 		st.record(app.ProcessCompleted, about)
 	}
 	return true
-}
-
-// reach records a deadline or, if it has no name, the timeout.
-func (st *step) reach(d *detail) {
-	if d.Deadline == "" {
-		st.instance.Status, st.progress.Timeout = timedOut, d.Trigger
-		st.record(app.ProcessTimedOut, lifecycle{})
-		return
-	}
-	fired := append(st.progress.Fired, app.Deadline{Name: d.Deadline, At: d.Time})
-	// A name's last moment is never forgotten, since the state may hold it for good.
-	for i := 0; i < len(fired) && len(fired) > firedMemory; i++ {
-		if slices.ContainsFunc(fired[i+1:], named(fired[i].Name)) {
-			fired = slices.Delete(fired, i, i+1)
-		}
-	}
-	st.progress.Fired = fired
-	st.record(app.ProcessDeadlineReached, lifecycle{Deadline: d.Deadline})
-}
-
-func named(name string) func(app.Deadline) bool {
-	return func(d app.Deadline) bool { return d.Name == name }
-}
-
-func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process, key string) error {
-	before := st.progress
-	st.progress.Deadlines, st.progress.Setters = nil, nil
-	if st.instance.Status != running {
-		return nil
-	}
-	st.progress.Setters = map[string]string{"": cmp.Or(before.Setters[""], key)}
-	for i, deadline := range deadlines {
-		if !slices.Contains(process.Deadlines, deadline.Name) || slices.ContainsFunc(deadlines[:i], named(deadline.Name)) {
-			return app.Errorf(app.HandlerFailed, "the handler set the deadline %.63q twice, or does not declare it", deadline.Name)
-		}
-		if slices.Contains(before.Fired, deadline) {
-			continue
-		}
-		st.progress.Deadlines, st.progress.Setters[deadline.Name] = append(st.progress.Deadlines, deadline), key
-		if slices.Contains(before.Deadlines, deadline) {
-			st.progress.Setters[deadline.Name] = before.Setters[deadline.Name]
-		}
-	}
-	slices.SortFunc(st.progress.Deadlines, func(a, b app.Deadline) int {
-		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Name, b.Name))
-	})
-	return nil
-}
-
-// scheduleDeadline replaces the instance's one deadline task. That sits in the
-// instance's lane at its moment, which orders it among the events.
-func (st *step) scheduleDeadline(s *shard.Shard, batch *store.Batch) {
-	lane := instanceLane(st.instance.Process, st.instance.ID)
-	if old := s.Store().Named(deadlineKind, lane); old != nil {
-		batch.Done = append(batch.Done, old)
-	}
-	next, p := app.Deadline{At: st.progress.TimeoutAt}, &st.progress
-	if len(p.Deadlines) > 0 && (p.TimeoutAt == 0 || p.Deadlines[0].At <= p.TimeoutAt) {
-		next = p.Deadlines[0]
-	}
-	if st.instance.Status != running || next == (app.Deadline{}) {
-		return
-	}
-	trigger := hexID(shard.Identity("deadline", p.Setters[next.Name], next.Name))
-	d := detail{Trigger: trigger, Time: next.At, Deadline: next.Name, Cause: app.Cause{CorrelationID: p.CorrelationID, CausationID: trigger}}
-	task := newTask(store.Work{Kind: deadlineKind, Handler: st.instance.Process, Lane: lane, Detail: encode(&d)}, next.At)
-	task.Name = lane
-	batch.Tasks = append(batch.Tasks, task)
 }

@@ -24,7 +24,7 @@ func (s *scheduler) Applying(batch *store.Batch) {
 		for i := range batch.Events {
 			event := &batch.Events[i]
 			for _, follower := range deployed.Followers(event.Aggregate, event.Type) {
-				if paused[follower.Name] == 0 && !route(follower, event, batch) {
+				if paused[follower.Name] == 0 && !s.route(follower, event, batch) {
 					ignored++
 				}
 			}
@@ -35,21 +35,23 @@ func (s *scheduler) Applying(batch *store.Batch) {
 	}
 	// A pin comes and goes with every operation that calls.
 	s.lettersChanged = s.lettersChanged || slices.ContainsFunc(batch.Letters, func(l *store.Letter) bool { return l.Error != unfinished || l.Pin == "" && l.Status != "" })
-	s.tasksChanged = s.tasksChanged || len(batch.Tasks) > 0 || len(batch.Done) > 0
+	s.tasksChanged = s.tasksChanged || len(batch.Tasks) > 0 || len(batch.Done) > 0 || batch.Rewind != 0
 }
 
 // route adds follower's task for event, unless the event names no instance.
-func route(follower catalog.Follower, event *app.Event, batch *store.Batch) bool {
-	work, at := store.Work{Handler: follower.Name, Position: event.Position}, event.Time
+func (s *scheduler) route(follower catalog.Follower, event *app.Event, batch *store.Batch) bool {
+	work := store.Work{Handler: follower.Name, Position: event.Position}
+	var delay int64
 	if follower.Policy != nil {
 		work.Kind, work.Lane = policyKind, follower.Name+"/"+event.Aggregate+"/"+event.AggregateID
-		at += follower.Policy.DelayMillis * 1000
+		delay = follower.Policy.DelayMillis * 1000
 	} else if id := instanceID(follower.By, event); id != "" {
 		work.Kind, work.Lane = stepKind, instanceLane(follower.Name, id)
 	} else {
 		return false
 	}
-	batch.Tasks = append(batch.Tasks, newTask(work, at))
+	since := min(event.Time, s.shard.Now()) // the event's time is later if the clock was set back
+	batch.Tasks = append(batch.Tasks, newWaitingTask(work, since, since+delay))
 	return true
 }
 

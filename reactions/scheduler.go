@@ -26,6 +26,8 @@ type scheduler struct {
 	cancel context.CancelFunc
 	// leaving stops new claims.
 	leaving bool
+	// replanning says that this turn has moved tasks, so that the next may find others due.
+	replanning bool
 
 	running map[int64]*claim
 	// starting holds this turn's claims, which may run once they are synced.
@@ -135,7 +137,7 @@ func (s *scheduler) Committed(err error) {
 	if s.storagePause = 0; !moved {
 		s.count()
 	}
-	if moved || len(s.running) == 0 && len(s.inLine) == 0 && s.expedited == 0 && !s.catchingUp {
+	if moved || len(s.running) == 0 && len(s.inLine) == 0 && s.expedited == 0 && !s.catchingUp && !s.replanning {
 		for _, watcher := range s.watchers {
 			close(watcher)
 		}
@@ -162,6 +164,9 @@ func (s *scheduler) Sleep() bool {
 	}
 	s.cancelAlarm()
 	s.leaveLines(nil)
+	if s.due != store.Never && s.shard.Ahead() {
+		s.due = 0
+	}
 	// If what the file holds is in doubt, the index keeps the tenant as awake.
 	if s.indexed && s.storagePause == 0 && !s.catchingUp && len(s.running) == 0 {
 		if err := s.engine.wake.Asleep(s.shard.Tenant(), s.due, s.failing); err != nil && !stopping {

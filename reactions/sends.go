@@ -19,6 +19,9 @@ func (a *attempt) send(m app.Message, orElse *app.Message) error {
 	target := m.Target
 	err := cmp.Or(app.CheckTenant(target.Tenant), app.CheckName("handler", target.Name),
 		catalog.CheckOutput("payload", &m.Payload, a.engine.limits.BodyBytes))
+	if err == nil {
+		err = catalog.CheckNesting("payload", m.Payload, a.engine.limits.JSONDepth)
+	}
 	if err == nil && !target.IsOperation() {
 		err = cmp.Or(app.CheckName("aggregate", target.Aggregate), app.CheckID(target.ID))
 	}
@@ -36,14 +39,10 @@ func (a *attempt) send(m app.Message, orElse *app.Message) error {
 	}
 	size := catalog.FactBytes(&app.Fact{Payload: m.Payload}) + len(target.Aggregate) + len(target.ID)
 	if orElse != nil {
-		call, err := a.local(*orElse)
-		if err == nil {
-			err = call.Endpoint.Validate(call.Target, call.Payload)
-		}
-		if err != nil {
+		if d.OrElse, err = resolveFallback(a.catalog, a.tenant, *orElse, catalog.ForHandlers); err != nil {
 			return err
 		}
-		d.OrElse, size = &message{call.Target, call.Payload}, size+len(call.Payload)
+		size += len(d.OrElse.Payload)
 	}
 	a.sends = append(a.sends, d)
 	return a.stage.Charge(size)

@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"time"
@@ -59,8 +60,13 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 	case code == app.Conflict && c.task.Kind == sendKind:
 		c.stuck(s, err)
 	default:
+		failure := catalog.Verdict(err)
+		if a.askedWait > 0 && !isFinal(failure) {
+			// A service can lengthen the pause. If it could shorten it, it could use up the attempts.
+			failure.RetryAfter = max(a.askedWait, cmp.Or(failure.RetryAfter, backOff(a.engine.retryOf(&c.task.Work), c.task.Attempts+1)))
+		}
 		// If a deploy came while it ran, the retry that the deploy owes it is now.
-		c.fail(s, catalog.Verdict(err), c.revision == a.engine.catalog().Revision)
+		c.fail(s, failure, c.revision == a.engine.catalog().Revision)
 	}
 }
 
@@ -135,6 +141,10 @@ func (s *scheduler) recoverLoss(task *store.Task) {
 func (e *Engine) retryOf(work *store.Work) app.Retry {
 	if reaction := e.catalog().Reaction(work.Handler); reaction != nil && queueOf(work) == work.Handler {
 		return reaction.Retry
+	}
+	if work.Kind == timerKind || work.Kind == fallbackKind {
+		d, _ := decode[detail](work.Detail)
+		return d.Retry.Or(e.limits.Retry)
 	}
 	return e.limits.Retry
 }

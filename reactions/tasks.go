@@ -31,6 +31,9 @@ func queueOf(work *store.Work) string {
 	if work.Kind == policyKind || isProcess(work) {
 		return work.Handler
 	}
+	if work.Kind == timerKind {
+		return timerQueue
+	}
 	return ":" + work.Kind
 }
 
@@ -43,9 +46,13 @@ func isProcess(work *store.Work) bool {
 // ownLane orders a task behind nothing, yet lets it count as pending.
 func ownLane() string { return "#" + newID() }
 
-func newTask(work store.Work, at int64) *store.Task {
-	task := &store.Task{Work: work, Queue: queueOf(&work), At: at, Due: at}
-	if work.Kind == sendKind {
+// newTask returns a task that is due at once.
+func newTask(work store.Work, now int64) *store.Task { return newWaitingTask(work, now, now) }
+
+// newWaitingTask returns a task that is due at a time which was counted from since.
+func newWaitingTask(work store.Work, since, due int64) *store.Task {
+	task := &store.Task{Work: work, Queue: queueOf(&work), At: due}
+	if task.WaitFor(since, due); work.Kind == sendKind {
 		task.At = 0 // which leaves their order to their ids, whatever the clock does
 	}
 	return task
@@ -57,7 +64,7 @@ type detail struct {
 	Trigger string    `json:"trigger,omitzero"`
 	Cause   app.Cause `json:"cause,omitzero"`
 	Message message   `json:"message,omitzero"`
-	// Time is a deadline's moment, or when an operation first ran.
+	// Time is a deadline's moment, when an operation first ran, or the time that a cron timer last ran for.
 	Time     int64    `json:"time,omitzero"`
 	Deadline string   `json:"deadline,omitzero"`
 	Cron     string   `json:"cron,omitzero"`
@@ -65,6 +72,10 @@ type detail struct {
 	Reach    Reach    `json:"reach,omitzero"`
 	// LastDelete is, for a send, the era of the latest delete when it was made.
 	LastDelete int64 `json:"last_delete,omitzero"`
+	// Retry holds a timer's own settings.
+	Retry app.Retry `json:"retry,omitzero"`
+	// KeyTime is when an operation first ran, by the clock of keys.
+	KeyTime int64 `json:"key_time,omitzero"`
 	// Sent marks a pinned operation that came as a send.
 	Sent bool `json:"sent,omitzero"`
 	// OnlyCall is the identity of its call, while all its deliveries have made

@@ -3,12 +3,7 @@ package reactions
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
-	_ "time/tzdata" // cron lines name time zones, which a bare machine may lack
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -24,7 +19,7 @@ const horizon = 200 * 365 * 24 * int64(time.Hour/time.Microsecond)
 func dueTime(timer app.Timer, now int64) (int64, error) {
 	switch {
 	case timer.Cron != "":
-		return nextCronTime(timer.Cron, now)
+		return firstCronTime(timer.Cron, now)
 	case timer.Delay < 0:
 		return 0, app.Errorf(app.Invalid, "delay: must not be negative")
 	case timer.Delay > horizon || timer.At > now+horizon:
@@ -36,37 +31,46 @@ func dueTime(timer app.Timer, now int64) (int64, error) {
 	}
 }
 
-func nextCronTime(line string, now int64) (int64, error) {
-	if len(line) > app.MaxIDBytes || strings.Contains(line, "TZ=") && !strings.Contains(line, " ") {
-		return 0, app.Errorf(app.Invalid, "cron: %.80q is not a line of five fields", line)
-	}
-	schedule, err := cron.ParseStandard(line)
-	if err != nil {
-		return 0, app.Errorf(app.Invalid, "cron: %q: %v", line, err)
-	}
-	next := schedule.Next(time.UnixMicro(now).UTC())
-	if next.IsZero() {
-		return 0, app.Errorf(app.Invalid, "cron: %q never comes", line)
-	}
-	return next.UnixMicro(), nil
-}
-
 // timerChange sets a timer or, without a call, cancels it.
 type timerChange struct {
 	timer app.Timer
 	call  *shard.Call
 	// trigger stands for the timer's first run.
 	trigger string
+	orElse  *message
 }
 
-// newTimer checks all that could make the timer fail for what it says.
-func (e *Engine) newTimer(call *shard.Call, timer app.Timer) (timerChange, error) {
+// newTimer checks all that could make the timer fail for what it says. may admits its fallback.
+func (e *Engine) newTimer(call *shard.Call, timer app.Timer, may catalog.Permission) (timerChange, error) {
 	timer.ID = cmp.Or(timer.ID, newID())
 	_, err := dueTime(timer, e.clock.Now())
 	if err = cmp.Or(err, app.CheckID(timer.ID)); err == nil {
 		err = call.Endpoint.Validate(call.Target, call.Payload)
 	}
-	return timerChange{timer, call, newID()}, err
+	change := timerChange{timer: timer, call: call, trigger: newID()}
+	if err = cmp.Or(err, checkRetry(timer.Retry)); err == nil && timer.OrElse != nil {
+		change.orElse, err = resolveFallback(e.catalog(), call.Target.Tenant, *timer.OrElse, may)
+	}
+	return change, err
+}
+
+func checkRetry(retry app.Retry) error {
+	if min(retry.Attempts, retry.FirstMillis, retry.MaxMillis) < 0 || max(retry.FirstMillis, retry.MaxMillis) > horizon/1000 {
+		return app.Errorf(app.Invalid, "the timer's retry settings must not be negative, or longer than 200 years")
+	}
+	return nil
+}
+
+// resolveFallback checks the command that is to run in tenant if a timer or a send comes to nothing.
+func resolveFallback(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*message, error) {
+	call, err := resolveCommand(deployed, tenant, m, may)
+	if err == nil {
+		err = call.Endpoint.Validate(call.Target, call.Payload)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the fallback: %w", err)
+	}
+	return &message{call.Target, call.Payload}, nil
 }
 
 // store adds the change to batch, and returns when the timer is due.
@@ -77,13 +81,31 @@ func (t timerChange) store(s *shard.Shard, batch *store.Batch) (due int64) {
 	if t.call == nil {
 		return 0
 	}
-	due, _ = dueTime(t.timer, s.Now())
-	d := detail{Trigger: t.trigger, Cause: t.call.Cause, Message: message{t.call.Target, t.call.Payload}, Cron: t.timer.Cron}
+	since := s.Now()
+	if due, _ = dueTime(t.timer, since); t.timer.Cron == "" && t.timer.At > since {
+		since = 0 // a moment stays the same, whatever the clock said when it was named
+	}
+	d := detail{
+		Trigger: t.trigger, Cause: t.call.Cause, Message: message{t.call.Target, t.call.Payload},
+		Cron: t.timer.Cron, Retry: t.timer.Retry, OrElse: t.orElse,
+	}
 	d.Cause.CausationID, d.Cause.Depth = t.timer.ID, 0
-	task := newTask(store.Work{Kind: timerKind, Handler: t.call.Endpoint.String(), Detail: encode(&d)}, due)
-	task.Name = t.timer.ID
-	batch.Tasks = append(batch.Tasks, task)
+	batch.Tasks = append(batch.Tasks, newTimerTask(t.timer.ID, store.Work{Kind: timerKind, Handler: t.call.Endpoint.String()}, &d, since, due))
 	return due
+}
+
+// newTimerTask puts a timer in the lane of its aggregate, whose timers thus run in the order of their times.
+func newTimerTask(id string, work store.Work, d *detail, since, due int64) *store.Task {
+	work.Lane, work.Detail = timerLane(d), encode(d)
+	task := newWaitingTask(work, since, due)
+	if task.Name = id; hasTimesOfDay(d.Cron) {
+		task.Span = 0 // so that its next time is worked out anew as soon as the clock is set back
+	}
+	return task
+}
+
+func timerLane(d *detail) string {
+	return store.TimerLanes + d.Message.Target.Aggregate + "/" + d.Message.Target.ID
 }
 
 func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error) {
@@ -91,7 +113,7 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 	if err != nil {
 		return nil, err
 	}
-	change, err := a.engine.newTimer(call, timer)
+	change, err := a.engine.newTimer(call, timer, catalog.ForHandlers)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +122,11 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 		change.trigger = hexID(derive("timer", a.root, call.Target, len(a.timers)))
 	}
 	a.timers = append(a.timers, change)
-	return []byte(change.timer.ID), a.stage.Charge(catalog.FactBytes(&app.Fact{Payload: call.Payload}))
+	size := catalog.FactBytes(&app.Fact{Payload: call.Payload})
+	if change.orElse != nil {
+		size += len(change.orElse.Payload)
+	}
+	return []byte(change.timer.ID), a.stage.Charge(size)
 }
 
 func (a *attempt) cancel(id string) error {
@@ -129,10 +155,17 @@ func (a *attempt) storeTimers(s *shard.Shard, batch *store.Batch) {
 
 // setTimer schedules a client's command, and gives call its outcome.
 func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) {
-	change, err := e.newTimer(call, timer)
+	change, err := e.newTimer(call, timer, catalog.For(call.Cause.Caller.Role))
 	once := call.Once
 	if once != nil {
-		once = &shard.Once{ID: once.ID, Window: once.Window, Digest: shard.Identity(hexID(once.Digest), timer.Cron, fmt.Sprint(timer.Delay, timer.At))}
+		parts := []string{hexID(once.Digest), timer.Cron, fmt.Sprint(timer.Delay, timer.At)}
+		if timer.Retry != (app.Retry{}) {
+			parts = append(parts, fmt.Sprint(timer.Retry))
+		}
+		if m := change.orElse; m != nil {
+			parts = append(parts, m.Target.String(), hexID(shard.Digest(m.Payload)))
+		}
+		once = &shard.Once{ID: once.ID, Window: once.Window, Digest: shard.Identity(parts...)}
 	}
 	if err == nil {
 		err = e.Shards.DoSince(era, call.Target.Tenant, shard.Writer, func(s *shard.Shard) error {
@@ -148,35 +181,6 @@ func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) {
 	}
 	if err != nil {
 		call.Outcome = shard.Outcome{Err: err}
-	}
-}
-
-// runCommand is the attempt of a timer, and of the fallback of a refused send.
-func (c *claim) runCommand(a *attempt, d *detail) error {
-	_, err := a.dispatch(app.Message{Target: d.Message.Target, Payload: d.Message.Payload})
-	switch code := app.CodeOf(err); {
-	case code == app.Rejected && c.task.Kind == timerKind:
-		a.engine.log.Debug("a timer's command was rejected", "tenant", a.tenant, "timer", c.task.Name, "error", err)
-	case code.Refusal():
-		return terminal("%s: %v", d.Message.Target, err)
-	case err != nil:
-		return err
-	}
-	c.finish = func(s *shard.Shard, batch *store.Batch) { repeat(s, c.task, *d, batch) }
-	return nil
-}
-
-// repeat sets a cron timer that has run for its next time after now, so that
-// all the times it missed count as one.
-func repeat(s *shard.Shard, task *store.Task, d detail, batch *store.Batch) {
-	if d.Cron == "" || task.Name == "" {
-		return
-	}
-	if due, err := nextCronTime(d.Cron, s.Now()); err == nil {
-		d.Trigger = hexID(shard.Identity(d.Trigger, strconv.FormatInt(due, 10)))
-		next := newTask(task.Work, due)
-		next.Name, next.Detail = task.Name, encode(&d)
-		batch.Tasks = append(batch.Tasks, next)
 	}
 }
 

@@ -164,7 +164,7 @@ func TestARejectionEndsATimersRunWithoutALetter(t *testing.T) {
 	schedule(w, client.When{Delay: time.Second}, Add("a", -5))
 	schedule(w, client.When{Cron: "0 * * * *"}, Add("a", -1))
 	w.Advance(time.Hour)
-	require.Equal(t, client.Status{Timers: 1}, w.Status())
+	require.Equal(t, client.Status{Timers: 1, TimersRejected: 2}, w.Status())
 	w.Add("a", 10)
 	w.Advance(time.Hour)
 	w.Totals(map[string]int64{"a": 9})
@@ -174,7 +174,7 @@ func TestACronTimerOutlivesARunThatWasGivenUp(t *testing.T) {
 	w := New(t, Limits(func(l *app.Limits) { l.Retry.Attempts = 2 }))
 	schedule(w, client.When{Cron: "0 * * * *"}, Dispatch("a", "misbehave", `{"how":"panic"}`))
 	w.Advance(150 * time.Minute)
-	require.Equal(t, client.Status{Timers: 1, Letters: 2}, w.Status())
+	require.Equal(t, client.Status{Timers: 1, Letters: 2, TimersGivenUp: 2}, w.Status())
 }
 
 func TestATimerStartsAgainAtDepthZero(t *testing.T) {

@@ -29,6 +29,7 @@ func (e *Engine) Status(tenant string) (status client.Status, err error) {
 		status = client.Status{
 			Position: db.Position(), Pending: db.CountPending(s.Now()), Timers: db.CountNamed(timerKind),
 			Letters: e.countLetters(s), Ignored: db.Mark(ignoredMark),
+			TimersRejected: db.Mark(rejectedMark), TimersGivenUp: db.Mark(givenUpMark), AheadSeconds: max(db.EventTime()-s.Now(), 0) / 1e6,
 		}
 		status.Pending += schedulerOf(s).unrouted()
 		status.Failing, status.Stuck = db.CountFailing()
@@ -45,10 +46,14 @@ func (e *Engine) Timers(tenant, after string, limit int64) ([]client.Timer, erro
 func describeTimer(_ *shard.Shard, task *store.Task) client.Timer {
 	d, _ := decode[detail](task.Detail)
 	target := d.Message.Target
-	return client.Timer{
+	view := client.Timer{
 		ID: task.Name, Due: client.Time(task.Due), Cron: d.Cron, Aggregate: target.Aggregate, AggregateID: target.ID,
-		Command: target.Name, Payload: []byte(d.Message.Payload), Attempts: task.Attempts, Error: task.Error,
+		Command: target.Name, Payload: []byte(d.Message.Payload), Attempts: task.Attempts, Error: task.Error, Retry: d.Retry,
 	}
+	if m := d.OrElse; m != nil {
+		view.OrElse = &client.Fallback{Aggregate: m.Target.Aggregate, AggregateID: m.Target.ID, Command: m.Target.Name, Payload: []byte(m.Payload)}
+	}
+	return view
 }
 
 // Retries lists the work whose last run went wrong.

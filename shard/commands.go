@@ -50,7 +50,7 @@ func (s *Shard) prepare(call *Call, early *forecast, batch *store.Batch, j job) 
 	if want := call.Expected; want != nil && want.Era != Any && want.Era != s.store.Era() {
 		return nil, app.Errorf(app.VersionMismatch, "the ETag is from before the tenant was restored or deleted; read the state again")
 	}
-	stream, now := s.store.Stream(key), s.Now()
+	stream, now := s.store.Stream(key), s.commandTime()
 	if stream.Kept.Slot != 0 && stream.Snapshot.Code == call.Endpoint.Module.Hash && s.gates[key] == nil {
 		decision, err = s.all.decide(call, &app.Request{Version: stream.Version, Time: now, Kept: stream.Kept, MayKeep: s.mayKeep(stream)})
 	}

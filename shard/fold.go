@@ -102,7 +102,10 @@ func (f *fold) run(s *Shard) {
 		return // abandoned, now or when this turn ends
 	}
 	var done bool
-	if done, f.err = f.slice(s); !done && f.err == nil {
+	if err := s.contain(func() { done, f.err = f.slice(s) }); err != nil {
+		f.err, s.failure = err, err
+	}
+	if !done && f.err == nil {
 		s.mailbox.Post(f)
 		return
 	}
@@ -111,7 +114,7 @@ func (f *fold) run(s *Shard) {
 		parked := slices.Concat([]job{f.owner}, g.commands, g.loads)
 		g.commands, g.loads = nil, nil
 		for _, j := range parked {
-			j.run(s)
+			s.runJob(j)
 		}
 	} else {
 		s.resumed = append(s.resumed, f.owner)

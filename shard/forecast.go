@@ -6,6 +6,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/internal/store"
 )
 
@@ -48,7 +49,7 @@ func (e *execution) foresee(s *Shard, bookmark int64) {
 		return
 	}
 	var f *forecast
-	now, budget := s.Now(), forecastBytes
+	now, budget := s.commandTime(), forecastBytes
 	for i := e.next; i < len(e.Calls) && !s.turnIsOver(); i++ {
 		call := e.Calls[i]
 		if _, repeated := s.Recall(call.Once); repeated || call.Err != nil || e.passed(call, bookmark) {
@@ -66,7 +67,8 @@ func (e *execution) foresee(s *Shard, bookmark int64) {
 			f = &forecast{asked: make(chan *guess, left), made: make(chan *guess, left)}
 			defer close(f.asked)
 			e.forecast = f
-			e.guessers.Go(f.decide)
+			// After a panic the actor decides the rest itself, and reports it if it comes again.
+			e.guessers.Go(func() { _ = panics.Catch(f.decide) })
 		}
 		f.asked <- &guess{index: i, call: call, request: s.request(stream, now)}
 		f.limit = i + 1

@@ -122,7 +122,7 @@ func (s *Shard) admitLoads(key store.Key) {
 		}
 		load := g.loads[0]
 		g.loads[0], g.loads = nil, g.loads[1:]
-		load.run(s)
+		s.runJob(load)
 	}
 }
 

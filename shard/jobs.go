@@ -54,6 +54,13 @@ func (v *visit) run(s *Shard) {
 	}
 }
 
+func (v *visit) abort(s *Shard) {
+	if v.always != nil {
+		v.always(s)
+	}
+	s.waiters = append(s.waiters, v)
+}
+
 func (v *visit) committed(err error) {
 	if err == nil || v.unaffected && app.CodeOf(err) == app.StorageFull {
 		err = v.err

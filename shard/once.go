@@ -15,7 +15,7 @@ import (
 // Once asks that a call be applied once, and its reply remembered.
 type Once struct {
 	ID store.ID
-	// Digest stands for the payload, which a repetition must share.
+	// Digest stands for the payload, which a repetition must share. If it is zero, any payload is a repetition.
 	Digest store.ID
 	// Window is how long it is remembered. Zero makes the record a receipt,
 	// which is kept for good, and for a refusal too.
@@ -24,6 +24,9 @@ type Once struct {
 
 // ForGood reports whether the call gets a receipt, as a send does. o may be nil.
 func (o *Once) ForGood() bool { return o != nil && o.Window == 0 }
+
+// Admits reports whether the call repeats one of its identity whose payload had that digest.
+func (o *Once) Admits(digest store.ID) bool { return o.Digest == digest || o.Digest == store.ID{} }
 
 // Identity hashes parts so that no two lists of them meet.
 func Identity(parts ...string) store.ID {
@@ -58,14 +61,14 @@ func (s *Shard) Recall(once *Once) (outcome Outcome, found bool) {
 	if once.ForGood() {
 		ledger = s.store.Receipts
 	}
-	record := ledger.Find(once.ID, s.expiryTime())
+	record := ledger.Find(once.ID, s.KeyTime())
 	switch {
 	case record == nil:
 		return outcome, false
 	case once.ForGood() && len(record.Reply) > 0:
 		code, message, _ := strings.Cut(string(record.Reply), " ")
 		outcome.Err = &app.Error{Code: app.Code(code), Message: message}
-	case record.Digest != once.Digest:
+	case !once.Admits(record.Digest):
 		outcome.Err = &app.Error{
 			Code: app.KeyReused, FirstReply: record.Reply,
 			Message: "the idempotency key was already used with a different payload",
@@ -81,13 +84,13 @@ func (s *Shard) Remember(batch *store.Batch, once *Once, outcome *Outcome) {
 	if once == nil {
 		return
 	}
-	// Both clocks count, so that no step of the wall clock shortens the window.
-	now := max(s.all.config.Clock.Now(), s.all.config.Clock.Steady())
+	now := s.KeyTime()
 	record := store.Record{ID: once.ID, Digest: once.Digest, Stored: now, Expires: store.Never}
 	switch code := app.CodeOf(outcome.Err); {
 	case once.Window > 0 && outcome.Wrote:
 		record.Expires, record.Reply = now+once.Window.Microseconds(), outcome.Reply
 		batch.Once = append(batch.Once, record)
+		s.saveKeyClock(batch)
 	case once.Window > 0:
 	case outcome.Err == nil:
 		batch.Receipts = append(batch.Receipts, record)

@@ -27,6 +27,7 @@ type Shard struct {
 	idPrefix string
 	lastTurn atomic.Int64
 	now      int64
+	keys     keyClock
 
 	gates map[store.Key]*gate
 	// resumed jobs were parked, and run before those in the mailbox.
@@ -75,21 +76,6 @@ func (s *Shard) Post(f func()) {
 // Nudge is Post, but does not open the file.
 func (s *Shard) Nudge(f func()) { s.mailbox.PostUrgent(control(func(*Shard) { f() })) }
 
-// Now is the shard's clock: the wall clock, except that it never goes back.
-func (s *Shard) Now() int64 {
-	if g := s.gates[clockKey]; g == nil || g.holder == nil {
-		s.now = max(s.now, s.all.config.Clock.Now())
-	}
-	s.now = max(s.now, s.store.Clock())
-	return s.now
-}
-
-// expiryTime is the time by which records expire. A step of the wall clock
-// cannot bring it forward.
-func (s *Shard) expiryTime() int64 {
-	return min(s.all.config.Clock.Now(), s.all.config.Clock.Steady())
-}
-
 // Append adds a batch to the turn. It gives the events their positions,
 // versions and ids, and their time unless they have one.
 func (s *Shard) Append(batch *store.Batch) {
@@ -117,6 +103,10 @@ func (s *Shard) Append(batch *store.Batch) {
 			}
 			e.Time = now
 		}
+		e.Time = max(e.Time, s.store.EventTime())
+	}
+	if len(batch.Events) > 0 && s.store.EventTime() > s.store.Clock() {
+		batch.Clock = s.Now() // which the events' times do not tell
 	}
 	s.reactor.Applying(batch)
 	s.store.Apply(batch)
@@ -148,6 +138,8 @@ func (s *Shard) open(create bool) error {
 		return s.failure
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"
+	s.keys = keyClock{}
+	s.followClock()
 	if s.store.Birth() == 0 {
 		s.beBorn()
 	}
@@ -165,7 +157,7 @@ func (s *Shard) beBorn() {
 func (s *Shard) close() {
 	if s.store != nil {
 		for _, observer := range s.all.config.Observers {
-			observer.Closing(s)
+			_ = s.contain(func() { observer.Closing(s) })
 		}
 		s.store.Close()
 		s.store = nil

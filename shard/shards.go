@@ -6,7 +6,8 @@
 //
 // A job that fails has written nothing. When storage fails, every job of the
 // turn is told that its outcome is unknown, and the file is closed together
-// with all that was cached from it; the next job opens it again.
+// with all that was cached from it; the next job opens it again. A panic on
+// the actor fails its turn in the same way, and no other tenant notices.
 //
 // The actor never waits for another actor, and for nothing outside but its Keeper.
 package shard
@@ -14,6 +15,7 @@ package shard
 import (
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -70,6 +72,8 @@ type Shards struct {
 	files  *files
 	// damaged holds the error of each tenant whose file is not to be touched again.
 	damaged sync.Map
+	// process tells these shards from those before a restart, and started is the steady time at which they began.
+	process, started int64
 	// lastFull is when a turn last failed on a full disk, in nanoseconds since 1970.
 	lastFull atomic.Int64
 }
@@ -77,6 +81,7 @@ type Shards struct {
 // New returns shards that all sleep.
 func New(config Config) *Shards {
 	all := &Shards{Eras: newEras(), config: config, copies: copies{open: map[*Copy]struct{}{}}, files: newFiles(config.Limits.OpenShards)}
+	all.process, all.started = rand.Int64()|1, config.Clock.Steady()
 	all.actors = actor.NewSystem(actor.Config[job]{
 		Idle: config.Limits.IdleTime, Capacity: config.Limits.QueuedCommands, Activate: all.activate,
 	})

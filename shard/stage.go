@@ -162,8 +162,13 @@ func (l *load) read(s *Shard) (err error) {
 		return err
 	}
 	s.hold(l.key, l.stage)
-	l.now, l.era = s.Now(), s.store.Era()
+	l.now, l.era = s.commandTime(), s.store.Era()
 	return nil
+}
+
+func (l *load) abort(s *Shard) {
+	s.waiters = append(s.waiters, l)
+	l.done <- s.failure
 }
 
 func (l *load) committed(err error) { l.stage.spoiled = cmp.Or(l.stage.spoiled, err) }
@@ -225,10 +230,10 @@ func (s *Shard) Commit(st *Stage, batch *store.Batch) {
 // first, the commands decide again, and must tell the handler nothing new.
 func (s *Shard) settleTime(st *Stage) error {
 	readTime := slices.ContainsFunc(st.steps, func(each step) bool { return each.decision != nil && each.decision.ReadTime })
-	if readTime && st.time >= s.store.Clock() {
+	if readTime && st.time >= s.store.CommandTime() {
 		return nil
 	}
-	if st.time = s.Now(); !readTime {
+	if st.time = s.commandTime(); !readTime {
 		return nil
 	}
 	for _, v := range st.views {

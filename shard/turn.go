@@ -22,19 +22,22 @@ func (s *Shard) Turn() {
 	s.began = time.Now()
 	quiet := s.began.UnixNano()-s.lastTurn.Swap(s.began.UnixNano()) > int64(quietTime)
 	s.turnEnds = s.began.UnixNano()-s.all.lastFull.Load() < int64(fullTime)
+	if s.store != nil {
+		s.followClock()
+	}
 	for j := s.next(); j != nil; j = s.next() {
-		if j.run(s); s.turnIsOver() {
+		if s.runJob(j); s.turnIsOver() {
 			break
 		}
 	}
 	if s.store != nil || s.failure != nil {
-		s.finishTurn(s.commit())
+		s.finishTurn(s.try(s.commit))
 	} else {
 		s.release(nil)
 	}
 	if i := s.interlude; i != nil {
 		s.interlude = nil
-		i.done <- i.then()
+		i.done <- s.try(i.then)
 		if s.store == nil {
 			s.mailbox.SleepSoon()
 		}
@@ -54,8 +57,11 @@ func (s *Shard) runApart() {
 			v.done <- ErrFileClosed
 			continue
 		}
-		v.err, s.waiters = v.f(s, v), append(s.waiters, v)
-		s.finishTurn(s.store.Commit())
+		s.waiters = append(s.waiters, v)
+		s.finishTurn(s.try(func() error {
+			v.err = v.f(s, v)
+			return s.store.Commit()
+		}))
 	}
 	s.apart = nil
 }
@@ -85,7 +91,7 @@ func (s *Shard) commit() error {
 		return err
 	}
 	if s.untidy || s.store.Writing() || s.store.Overweight() {
-		if s.untidy = s.store.Tidy(s.expiryTime()); s.untidy {
+		if s.untidy = s.store.Tidy(s.sweepTime()); s.untidy {
 			s.mailbox.Post(control(func(*Shard) {}))
 		}
 	}
@@ -111,7 +117,7 @@ func (s *Shard) commit() error {
 func (s *Shard) finishTurn(cause error) {
 	err := cause
 	if err != nil {
-		if app.CodeOf(err) != app.Moved {
+		if app.CodeOf(err) != app.Moved && !errors.Is(err, errPanicked) {
 			s.all.config.Log.Error("storage failed", "tenant", s.tenant, "error", err)
 			err = storageError(err)
 		}
@@ -121,11 +127,11 @@ func (s *Shard) finishTurn(cause error) {
 		s.abandonFolds()
 	} else {
 		for _, observer := range s.all.config.Observers {
-			observer.Committed(s)
+			_ = s.contain(func() { observer.Committed(s) })
 		}
 	}
 	s.release(err)
-	s.reactor.Committed(err)
+	_ = s.contain(func() { s.reactor.Committed(err) })
 	if err != nil || s.yielding {
 		s.close()
 		s.mailbox.SleepSoon()

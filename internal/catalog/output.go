@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"log/slog"
 	"strings"
@@ -32,7 +33,23 @@ func CheckOutput(what string, output *[]byte, limit int) error {
 	if err != nil {
 		return app.Errorf(app.HandlerFailed, "the handler's %s is not JSON: %.200v", what, err)
 	}
-	return nil
+	return CheckNesting(what, *output, maxNesting)
+}
+
+// maxNesting leaves room below the 10,000 levels that encoding/json takes, for the replies and rows that hold an output.
+const maxNesting = 9900
+
+// CheckNesting refuses valid JSON that is nested deeper than limit.
+func CheckNesting(what string, value []byte, limit int) error {
+	if len(value) <= 2*limit || bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= limit {
+		return nil
+	}
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(value)); decoder.StackDepth() <= limit; {
+		if _, err := decoder.ReadToken(); err != nil {
+			return nil //nolint:nilerr // the value has ended
+		}
+	}
+	return app.Errorf(app.Invalid, "the %s is nested deeper than the limit of %d", what, limit)
 }
 
 // Verdict is a module's error as the engine can store it and send it on.

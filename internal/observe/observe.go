@@ -17,6 +17,8 @@ type Meter interface {
 	Commit(batches, events int, took time.Duration)
 	// Attempt follows one run of some work.
 	Attempt(kind string, code app.Code, took time.Duration)
+	// TimerMissed follows a timer's run that was rejected or, with any other code, given up.
+	TimerMissed(code app.Code)
 }
 
 // Unmetered counts nothing.
@@ -33,6 +35,9 @@ func (Unmetered) Commit(int, int, time.Duration) {}
 
 // Attempt implements Meter.
 func (Unmetered) Attempt(string, app.Code, time.Duration) {}
+
+// TimerMissed implements Meter.
+func (Unmetered) TimerMissed(app.Code) {}
 
 // Code is err's for a Meter. A guest can make codes up, so those count as one.
 func Code(err error) app.Code {

@@ -168,6 +168,12 @@ func (s *Store) readQueues() {
 // Queues gives each queue that has ready tasks, and a time no later than their first.
 func (s *Store) Queues() iter.Seq2[string, int64] { return maps.All(s.due) }
 
+// HasQueue reports whether Queues gives that one.
+func (s *Store) HasQueue(queue string) bool {
+	_, ok := s.due[queue]
+	return ok
+}
+
 const selectTasks = `SELECT id, state, queue, at, due, name, holder, claim, attempts, losses, conflicts, error,
 	stalls, since, until, span, asked, kind, handler, lane, position, detail, salt FROM tasks `
 

@@ -23,6 +23,7 @@ type Metrics struct {
 	requests, commands, attempts *prometheus.HistogramVec
 	commits, batches             prometheus.Histogram
 	events                       prometheus.Counter
+	missedTimers                 *prometheus.CounterVec
 	// applied spares most commands the lookup of their labels.
 	applied prometheus.Observer
 }
@@ -43,6 +44,9 @@ func NewMetrics() *Metrics {
 		Name: "actord_commit_writes", Help: "Commands and attempts that share one commit.", Buckets: prometheus.ExponentialBuckets(1, 2, 12),
 	})
 	m.events = m.factory.NewCounter(prometheus.CounterOpts{Name: "actord_events_total", Help: "Events stored."})
+	m.missedTimers = m.factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "actord_timers_missed_total", Help: "Runs of timers that were rejected or given up.",
+	}, []string{"code"})
 	m.applied = m.commands.WithLabelValues(label(""))
 	return m
 }
@@ -91,3 +95,6 @@ func (m *Metrics) Commit(batches, events int, took time.Duration) {
 func (m *Metrics) Attempt(kind string, code app.Code, took time.Duration) {
 	m.attempts.WithLabelValues(kind, label(code)).Observe(took.Seconds())
 }
+
+// TimerMissed implements observe.Meter.
+func (m *Metrics) TimerMissed(code app.Code) { m.missedTimers.WithLabelValues(label(code)).Inc() }

@@ -1,0 +1,37 @@
+package shard
+
+import (
+	"time"
+
+	"github.com/actord/actord/internal/clock"
+	"github.com/actord/actord/internal/store"
+)
+
+// Now is the shard's clock, by which its work falls due. It follows the machine's, but goes
+// back only between turns, and stands still through a step back that is within the tolerance.
+func (s *Shard) Now() int64 {
+	if g := s.gates[clockKey]; g == nil || g.holder == nil {
+		s.now = max(s.now, s.all.config.Clock.Now())
+	}
+	s.now = max(s.now, s.store.Clock())
+	return s.now
+}
+
+// commandTime is the time that a command is told.
+func (s *Shard) commandTime() int64 { return max(s.Now(), s.store.CommandTime()) }
+
+// Ahead reports whether the machine's clock was set back, and the shard's has yet to follow.
+func (s *Shard) Ahead() bool { return s.now > s.all.config.Clock.Now()+clock.Tolerance }
+
+// followClock sets the shard's clock back if the machine's was.
+func (s *Shard) followClock() {
+	now, stored := s.all.config.Clock.Now(), s.store.Clock()
+	if max(s.now, stored) <= now+clock.Tolerance {
+		return
+	}
+	if s.now = now; stored > now {
+		s.all.config.Log.Warn("the clock was set back, so the tenant's waits begin again; the times of its events cannot go back",
+			"tenant", s.tenant, "by", (time.Duration(stored-now) * time.Microsecond).Round(time.Second))
+		s.Append(&store.Batch{Rewind: now})
+	}
+}
