@@ -69,7 +69,7 @@ const SAID_BYTES = 8192;
  */
 export function connect({ url = new URL(import.meta.url).origin, tenant, token, onStatus = () => {} }) {
   // No later try could mend this, and a refused socket does not say why.
-  if (!/^[a-z0-9][a-z0-9_-]{0,62}$/.test(tenant ?? "")) throw new Problem({ status: 400, code: "invalid", detail: `tenant: "${tenant}" is no valid name` });
+  if (!/^[a-z0-9][a-z0-9_-]{0,62}$/.test(tenant ?? "")) throw new Problem({ status: 400, code: "invalid", detail: `tenant: "${tenant}" must match [a-z0-9][a-z0-9_-]{0,62}` });
   const address = `${url.replace(/\/$/, "")}/v1/tenants/${encodeURIComponent(tenant)}/socket`;
   /**
    * All that is not finished, by ref and so in the order in which it was asked.
@@ -162,7 +162,8 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
   async function whyRefused(bearer) {
     try {
       const response = await fetch(address, { headers: bearer ? { Authorization: `Bearer ${bearer}` } : {}, signal: AbortSignal.timeout(5000) });
-      return response.status === 400 ? undefined : new Problem(await response.json());
+      // A 400 means that the server would have taken the socket, so a proxy may be in the way.
+      return new Problem(await response.json());
     } catch {
       return undefined;
     }
