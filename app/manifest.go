@@ -7,6 +7,9 @@ type Manifest struct {
 	InstancePerTenant bool `json:"instance_per_tenant,omitzero"`
 	// KeepsStates says that the guest may be offered Request.MayKeep.
 	KeepsStates bool `json:"keeps_states,omitzero"`
+	// ExactSchemas says that the manifest lists all upcasts, and that its schemas have
+	// Length, Keys, Encoding and a number's Format wherever those apply.
+	ExactSchemas bool `json:"exact_schemas,omitzero"`
 
 	Aggregates []*Aggregate `json:"aggregates,omitzero"`
 	Policies   []*Policy    `json:"policies,omitzero"`
@@ -38,7 +41,12 @@ type EventType struct {
 	Name          string  `json:"name"`
 	SchemaVersion int64   `json:"schema_version"`
 	Payload       *Schema `json:"payload,omitzero"`
+	// Upcasts has the schema with which each earlier version is read.
+	Upcasts map[int64]*Schema `json:"upcasts,omitzero"`
 }
+
+// MaxSchemaVersion is the highest version up to which upcasts are declared and checked.
+const MaxSchemaVersion = 1 << 16
 
 // Endpoint is a command, an operation, a query, a room or a webhook.
 type Endpoint struct {
@@ -84,11 +92,13 @@ type Process struct {
 	Name  string  `json:"name"`
 	State *Schema `json:"state,omitzero"`
 	// StateVersion grows when the state's form changes. Zero counts as 1.
-	StateVersion  int64     `json:"state_version,omitzero"`
-	On            []Trigger `json:"on"`
-	Deadlines     []string  `json:"deadlines,omitzero"`
-	TimeoutMillis int64     `json:"timeout_ms,omitzero"`
-	Retry         Retry     `json:"retry,omitzero"`
+	StateVersion int64 `json:"state_version,omitzero"`
+	// StateUpcasts has the schema with which each earlier version is read.
+	StateUpcasts  map[int64]*Schema `json:"state_upcasts,omitzero"`
+	On            []Trigger         `json:"on"`
+	Deadlines     []string          `json:"deadlines,omitzero"`
+	TimeoutMillis int64             `json:"timeout_ms,omitzero"`
+	Retry         Retry             `json:"retry,omitzero"`
 }
 
 // ReadModel is SQL tables, a projection that writes them and queries that read them.
@@ -144,6 +154,14 @@ type Schema struct {
 	Required   []string           `json:"required,omitzero"`
 	Values     *Schema            `json:"additionalProperties,omitzero"`
 	Items      *Schema            `json:"items,omitzero"`
+	// Length is set for an array that always has so many items.
+	Length *int `json:"x-length,omitzero"`
+	// Keys is set for a map whose keys are not plain strings.
+	Keys *Schema `json:"x-keys,omitzero"`
+	// Encoding names a type that is read by code of its own. Types lists the JSON
+	// types, "null" among them, that this code is known to take or give.
+	Encoding string   `json:"x-encoding,omitzero"`
+	Types    []string `json:"x-types,omitzero"`
 	// Ref is "#" and the Anchor of an enclosing schema, for recursive types.
 	Anchor string `json:"$anchor,omitzero"`
 	Ref    string `json:"$ref,omitzero"`

@@ -51,7 +51,7 @@ func NewAggregate[S any](m *Module, name string, events ...Change[S]) *Aggregate
 		}
 		a.events = append(a.events, eventType[S]{typ.Name(), len(a.events), typ, reflect.PointerTo(typ), c, nil})
 		a.declared.Events = append(a.declared.Events,
-			app.EventType{Name: typ.Name(), SchemaVersion: 1, Payload: c.Schema()})
+			app.EventType{Name: typ.Name(), SchemaVersion: 1, Payload: m.schemaOf(c)})
 	}
 	m.manifest.Aggregates = append(m.manifest.Aggregates, a.declared)
 	m.handle(app.Fold, name, "", a.fold)

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 	_ "time/tzdata" // a guest has no files to load zones from
 
@@ -29,6 +30,8 @@ type Module struct {
 	routes [app.Receive + 1][]route
 	// mistakes in declarations are kept for the deploy, which reports them all.
 	mistakes []error
+	// probes complete the manifest's schemas, once it is asked for.
+	probes []func()
 }
 
 type route struct {
@@ -40,7 +43,7 @@ type handler func(request *app.Request, host app.Host) (*app.Response, error)
 
 // NewModule declares the package's module. It deploys under name.
 func NewModule(name string) *Module {
-	m := &Module{manifest: app.Manifest{Name: name, KeepsStates: inGuest}}
+	m := &Module{manifest: app.Manifest{Name: name, KeepsStates: inGuest, ExactSchemas: true}}
 	m.handle(app.Describe, "", "", m.describe)
 	export(m)
 	return m
@@ -99,6 +102,9 @@ func (m *Module) describe(*app.Request, app.Host) (*app.Response, error) {
 	if err := errors.Join(m.mistakes...); err != nil {
 		return nil, err
 	}
+	for _, probe := range m.probes {
+		probe()
+	}
 	manifest, err := codec.Marshal(m.manifest)
 	return &app.Response{Result: manifest}, err
 }
@@ -110,5 +116,17 @@ func declare[T any](m *Module, user string) (codec.Codec[T], *app.Schema) {
 		m.mistakes = append(m.mistakes, fmt.Errorf("%s: %w", user, err))
 		return c, nil
 	}
-	return c, c.Schema()
+	return c, m.schemaOf(c)
+}
+
+type described interface {
+	Schema() *app.Schema
+	ProbedSchema() *app.Schema
+}
+
+// schemaOf returns a type's schema for the manifest.
+func (m *Module) schemaOf(c described) *app.Schema {
+	schema := c.Schema()
+	m.probes = append(m.probes, sync.OnceFunc(func() { *schema = *c.ProbedSchema() }))
+	return schema
 }

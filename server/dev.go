@@ -45,8 +45,9 @@ func (s *Server) Redeploy(ctx context.Context, files ...[]byte) ([]client.Deploy
 	return s.redeploy(ctx, nil, files)
 }
 
-// handlerRemoval matches the removals that leave all stored data readable.
-var handlerRemoval = regexp.MustCompile(`^(command|operation|policy|query|read model|feed|room|webhook) \S+$`)
+// handlerRemoval matches the removals, of handlers or their parts, that leave all events and states readable.
+var handlerRemoval = regexp.MustCompile(
+	`^(field \S+ of )?(the result of )?(command|operation|policy|query|read model|feed|room|webhook|trigger|deadline|timeout) `)
 
 func (s *Server) redeploy(ctx context.Context, native []app.Module, files [][]byte) ([]client.Deployment, error) {
 	codes, err := s.node.Prepare(ctx, native, files)

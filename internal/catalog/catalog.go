@@ -50,6 +50,8 @@ type Catalog struct {
 	Models   []*Model
 	// Retired names the reactions that were deployed once, and are not now.
 	Retired []string
+	// RetiredForms are those in which data was stored once, and that no module declares now.
+	RetiredForms []Form
 	// HasPublic says that something needs no token.
 	HasPublic bool
 

@@ -9,10 +9,10 @@ import (
 )
 
 // Diff lists what next declares and previous does not, and the reverse. Either
-// may be nil. A lowered schema version counts as a removal, and so do LostFields.
+// may be nil. A lowered schema version counts as a removal.
 func Diff(previous, next *app.Manifest) (added, removed []string) {
 	before, after := declarations(previous), declarations(next)
-	return beyond(after, before), append(beyond(before, after), LostFields(previous, next)...)
+	return beyond(after, before), beyond(before, after)
 }
 
 func beyond(these, those map[string]int64) (names []string) {

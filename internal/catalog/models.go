@@ -54,6 +54,7 @@ func (c *Catalog) Model(name string) (*Model, error) {
 // Succeed tells a catalog that is not in use yet about the one before.
 func (c *Catalog) Succeed(before *Catalog) {
 	c.Retired = slices.DeleteFunc(append(before.Reactions(), before.Retired...), func(name string) bool { return c.reactions[name] != nil })
+	c.retireForms(before)
 	for _, model := range c.Models {
 		if old, err := before.Model(model.Name); err == nil && old.Layout == model.Layout {
 			model.Previous = old.Previous

@@ -24,6 +24,8 @@ type rule struct {
 	fields map[string]*rule
 	// inner applies to the items of an array and the values of a map.
 	inner *rule
+	// keys and formerly are the schema's Keys and Formerly.
+	keys, formerly *rule
 	// target is where a reference leads.
 	target *rule
 	bits   int
@@ -62,8 +64,12 @@ func compileSchema(schema *app.Schema, enclosing []*rule) (*rule, error) {
 			return nil, err
 		}
 	}
-	r.inner, err = compileSchema(cmp.Or(schema.Items, schema.Values), enclosing)
-	return r, err
+	for part, from := range map[**rule]*app.Schema{&r.inner: cmp.Or(schema.Items, schema.Values), &r.keys: schema.Keys, &r.formerly: schema.Formerly} {
+		if *part, err = compileSchema(from, enclosing); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 // checker reads one payload.
@@ -137,6 +143,10 @@ func (c *checker) value(r *rule) error {
 	}
 	if r != nil && r.target != nil {
 		r = r.target
+	}
+	// Timers and sends that are pending may have the former form.
+	if r != nil && r.formerly != nil && r.formerly.Type == jsonTypes[kind] {
+		r = r.formerly
 	}
 	if r != nil && r.Type == "" {
 		r = nil

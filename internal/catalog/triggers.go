@@ -50,7 +50,7 @@ func lacking(written, read *app.Schema) string {
 	switch {
 	case written == nil || read == nil || written.Type == "" || read.Type == "":
 		return ""
-	case !readsAs(written, read):
+	case written.Type != read.Type && (written.Type != "integer" || read.Type != "number"):
 		return " as " + read.Type
 	case written.Values != nil || written.Items != nil:
 		return lacking(cmp.Or(written.Values, written.Items), cmp.Or(read.Values, read.Items))

@@ -33,7 +33,11 @@ func For[T any]() (Codec[T], error) {
 }
 
 // Schema describes the JSON form of T.
-func (c Codec[T]) Schema() *app.Schema { return c.shape.schema(map[*shape]*app.Schema{}) }
+func (c Codec[T]) Schema() *app.Schema { return c.shape.schema(false) }
+
+// ProbedSchema is Schema with the JSON types of the parts that encode themselves. It
+// runs their methods, so it must wait until all package variables are initialised.
+func (c Codec[T]) ProbedSchema() *app.Schema { return c.shape.schema(true) }
 
 // Append appends the JSON form of *v to buf. Equal values give equal bytes.
 func (c Codec[T]) Append(buf []byte, v *T) ([]byte, error) {
@@ -84,7 +88,10 @@ func ForType[I any](t reflect.Type) (Dynamic[I], error) {
 }
 
 // Schema describes the JSON form of the type.
-func (c Dynamic[I]) Schema() *app.Schema { return c.shape.schema(map[*shape]*app.Schema{}) }
+func (c Dynamic[I]) Schema() *app.Schema { return c.shape.schema(false) }
+
+// ProbedSchema is as that of a Codec.
+func (c Dynamic[I]) ProbedSchema() *app.Schema { return c.shape.schema(true) }
 
 // Exact reports whether decoding a value's JSON gives just what assigning it does.
 func (c Dynamic[I]) Exact() bool { return c.shape.exact }

@@ -22,6 +22,8 @@ type App struct {
 	Revision int64 `json:"revision"`
 	// Retired names the policies and processes that were deployed once, and are not now.
 	Retired []string `json:"retired"`
+	// RetiredForms is the catalog's, which the modules alone do not tell.
+	RetiredForms []catalog.Form `json:"retired_forms,omitzero"`
 	// Modules holds the kept revisions by name, newest first.
 	Modules []client.Module `json:"modules"`
 }
@@ -69,7 +71,7 @@ func (n *Node) Adopt(ctx context.Context, next App, force bool) error {
 		return err
 	}
 	deployed.Succeed(n.Catalog())
-	deployed.Retired = next.Retired
+	deployed.Retired, deployed.RetiredForms = next.Retired, next.RetiredForms
 	return n.install(next, deployed, files)
 }
 

@@ -85,16 +85,22 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 	if err != nil {
 		return nil, err
 	}
+	losses := next.Losses(current)
 	deployments, changed := make([]client.Deployment, len(changes)), false
 	for i, c := range changes {
 		d := &deployments[i]
 		if d.Name = c.name; c.Module != nil {
 			d.Hash, d.Bytes, d.Manifest = c.Hash, int64(len(c.file)), &c.Manifest
 		}
-		previous := manifestOf(current.Modules, d.Name)
-		d.Added, d.Removed = catalog.Diff(previous, d.Manifest)
+		d.Added, d.Removed = catalog.Diff(manifestOf(current.Modules, d.Name), d.Manifest)
+		var remedies []string
+		for _, loss := range losses {
+			if slices.Contains(loss.Modules, c.Module) {
+				d.Removed, remedies = append(d.Removed, loss.What), append(remedies, loss.Remedy)
+			}
+		}
 		if len(d.Removed) > 0 && !options.Force && !options.DryRun {
-			return nil, needsForce(d, previous)
+			return nil, needsForce(d, remedies)
 		}
 		if d.Changed = !options.DryRun && !slices.Contains(current.Modules, c.Module); d.Changed {
 			changed, d.Deployed = true, client.Time(n.Config.Clock.Now())
@@ -108,7 +114,7 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 	if !changed {
 		return deployments, nil
 	}
-	if record.Revision, record.Retired = next.Revision, next.Retired; n.Config.Cluster != nil {
+	if record.Revision, record.Retired, record.RetiredForms = next.Revision, next.Retired, next.RetiredForms; n.Config.Cluster != nil {
 		if err := n.Config.Cluster.Share(ctx, record, files); err != nil {
 			return nil, err
 		}
@@ -116,10 +122,10 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 	return deployments, n.install(record, next, files)
 }
 
-func needsForce(d *client.Deployment, previous *app.Manifest) error {
+func needsForce(d *client.Deployment, remedies []string) error {
 	advice := "repeat it with --force if that is meant"
-	if len(catalog.LostFields(previous, d.Manifest)) > 0 {
-		advice = "what is stored in those fields would no longer be read, so add an upcast (sdk.Upcast, sdk.UpcastState), or " + advice
+	if len(remedies) > 0 {
+		advice = strings.Join(slices.Compact(remedies), "; ") + "; or " + advice
 	}
 	return app.Errorf(app.Conflict, "that would remove from %s: %s; %s", d.Name, strings.Join(d.Removed, ", "), advice)
 }

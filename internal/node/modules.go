@@ -99,7 +99,7 @@ func (n *Node) load(ctx context.Context, a App) (*catalog.Catalog, map[string][]
 	}
 	deployed, err := catalog.New(a.Revision, &n.Config.Limits, modules)
 	if err == nil {
-		deployed.Retired = a.Retired
+		deployed.Retired, deployed.RetiredForms = a.Retired, a.RetiredForms
 	}
 	return deployed, files, err
 }
