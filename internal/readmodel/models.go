@@ -52,6 +52,7 @@ type tenant struct {
 	// hurry ends the projector's wait for more events.
 	hurry   chan struct{}
 	queries chan struct{}
+	log     logWatch
 
 	mu sync.Mutex
 	// position is the last committed event's.

@@ -163,6 +163,8 @@ func (a *asking) enter(limited chan struct{}) error {
 
 func (a *asking) run(answer *Answer) (err error) {
 	t, pool := a.tenant, &a.tenant.models.readers
+	a.deadline = a.deadline.Add(t.beginReading())
+	defer t.endReading()
 	for _, limited := range []chan struct{}{t.queries, pool.inUse} {
 		if err := a.enter(limited); err != nil {
 			return err

@@ -63,3 +63,6 @@ func Checkpoint(r *sqlitewriter.Reader, build int64) (position int64, found bool
 	}
 	return 0, false
 }
+
+// EmptyLog moves the write-ahead log into the file, and reports false if a reader prevents that.
+func (s *Store) EmptyLog() bool { return s.db.EmptyLog() }
