@@ -59,6 +59,6 @@ func DefaultLimits() Limits {
 		GuestBytes:      256 << 20,
 		GuestTotalBytes: 6 << 30,
 		QueuedCommands:  4096,
-		Attempts:        1024,
+		Attempts:        20_480,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -82,30 +83,25 @@ func sleepers(s *system) (metrics, error) {
 	return metrics{busy, millis("start", start)}, err
 }
 
-// slowProvider answers each charge after a second, and counts how many wait at once.
+// slowProvider answers no charge until it is released, and counts those that wait.
 type slowProvider struct {
-	mu            sync.Mutex
-	waiting, most int
-}
-
-func (p *slowProvider) add(n int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.waiting += n
-	p.most = max(p.most, p.waiting)
-	return p.most
+	released chan struct{}
+	waiting  atomic.Int64
 }
 
 func (p *slowProvider) ServeHTTP(http.ResponseWriter, *http.Request) {
-	p.add(1)
-	defer p.add(-1)
-	time.Sleep(time.Second)
+	p.waiting.Add(1)
+	defer p.waiting.Add(-1)
+	<-p.released
 }
 
 func waiting(s *system) (metrics, error) {
-	provider := &slowProvider{}
+	const orders = 10_000
+	provider := &slowProvider{released: make(chan struct{})}
 	outside := httptest.NewServer(provider)
 	defer outside.Close()
+	release := sync.OnceFunc(func() { close(provider.released) })
+	defer release()
 	err := os.WriteFile(s.configFile(), fmt.Appendf(nil, "[services.payments]\nurl = %q\n", outside.URL), 0o600)
 	if err == nil {
 		_, err = s.restart(syscall.SIGTERM)
@@ -119,7 +115,7 @@ func waiting(s *system) (metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	orders := 512 * int(4+s.lab.Time.Seconds())
+	began := time.Now()
 	_, err = s.repeat(orders, func(n int64, r *load.Request) {
 		s.route(r, 0, "order", int(n), "place")
 		r.Body = append(r.Body, `{"total":100}`...)
@@ -127,9 +123,14 @@ func waiting(s *system) (metrics, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A server that lets fewer wait is measured with those, well within an attempt's time limit.
+	for provider.waiting.Load() < orders && time.Since(began) < 15*time.Second {
+		time.Sleep(10 * time.Millisecond)
+	}
+	gathered := time.Since(began)
 	busy, err := s.measure(s.plan(b.randomDeposit))
-	memory := s.memory()
-	if err == nil {
+	memory, atOnce := s.memory(), provider.waiting.Load()
+	if release(); err == nil {
 		err = b.settle()
 	}
 	for order := 0; order < orders && err == nil; order++ {
@@ -142,7 +143,7 @@ func waiting(s *system) (metrics, error) {
 		return nil, err
 	}
 	return metrics{
-		{"waiting at once", float64(provider.add(0)), ""}, memoryUse(memory),
+		{"waiting at once", float64(atOnce), ""}, millis("until all wait", gathered), memoryUse(memory),
 		rate("commands before", quiet.Rate()), rate("commands meanwhile", busy.Rate()), millis("p99 meanwhile", busy.Percentile(99)),
 	}, b.audit()
 }

@@ -73,7 +73,7 @@ func (b *books) importFile(count int) (float64, error) {
 		return 0, err
 	}
 	began := time.Now()
-	_, err = runTool(b.lab.ctx, "", []string{"ACTORD_TOKEN=" + b.token}, b.lab.binary, "import", "t0", path, "--url", b.client.URL)
+	_, err = runTool(b.lab.ctx, "", []string{"ACTORD_TOKEN=" + b.token}, b.source.binary, "import", "t0", path, "--url", b.client.URL)
 	return float64(count) / time.Since(began).Seconds(), err
 }
 

@@ -38,7 +38,7 @@ func (s *system) startNATS() (flag string, err error) {
 			env = append(env, fmt.Sprintf("%s=%q", variable, value))
 		}
 		server, err := startProcess(s.lab.ctx, filepath.Join(s.dir, name+".log"), clients[i], env,
-			s.lab.natsServer(), "-c", filepath.Join(s.lab.root, "examples", "cluster", "nats.conf"))
+			s.lab.natsServer(), "-c", filepath.Join(s.lab.own.root, "examples", "cluster", "nats.conf"))
 		if err != nil {
 			return "", err
 		}
@@ -56,7 +56,7 @@ func (s *system) startCluster(setup setup) error {
 	}
 	s.nodes = []*system{s}
 	for i := 1; i < 3; i++ {
-		other, err := s.lab.newSystem(actord, s.token)
+		other, err := s.lab.newSystem(s.name, s.token)
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (b *books) depositsAt(n *system) load.Plan {
 
 // replicated compares with a peer that has no replicas.
 func replicated(s *system) (metrics, error) {
-	if s.name != actord {
+	if s.source == nil {
 		return deposits(1, 1000, connections)(s)
 	}
 	b := s.books(1, 1000)

@@ -65,7 +65,7 @@ func longStream(s *system) (metrics, error) {
 			first[i], err = b.firstCommand(0)
 		}
 	}
-	file, errFile := s.lab.module("examples/bank")
+	file, errFile := s.lab.module(s.source, "examples/bank")
 	if err = cmp.Or(err, errFile); err != nil {
 		return nil, err
 	}

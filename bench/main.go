@@ -21,6 +21,7 @@ type options struct {
 	Time      time.Duration `default:"5s" help:"How long each run is measured."`
 	Dir       string        `type:"existingdir" help:"A folder on the disk to measure (default: the user's cache folder)."`
 	NoPeers   bool          `help:"Measure actord alone."`
+	Baseline  string        `placeholder:"COMMIT" help:"Also measure actord as it was at that commit."`
 	JSON      string        `type:"path" placeholder:"FILE" default:"bench-results.json" help:"Where to write all figures."`
 	Chart     string        `type:"path" placeholder:"FILE" default:"bench-results.svg" help:"Where to draw the rates."`
 	Isolated  bool          `hidden:""`
@@ -99,6 +100,9 @@ func (l *lab) runScenario(s *scenario, results *report) error {
 	s.systems = slices.DeleteFunc(slices.Clone(s.systems), func(name string) bool {
 		return name != actord && l.NoPeers || name == restate && !l.Isolated
 	})
+	if l.baseline != nil {
+		s.systems = slices.Insert(s.systems, 1, baseline)
+	}
 	for round := 0; round < l.Rounds && (round == 0 || !s.once); round++ {
 		for _, name := range s.systems {
 			system, err := l.start(name, s.setup)

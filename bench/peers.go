@@ -48,7 +48,7 @@ func (l *lab) installPeers() error {
 			return fmt.Errorf("%w\nWithout Node.js, pass --no-peers", err)
 		}
 	}
-	_, err := runTool(l.ctx, filepath.Join(l.root, "bench", "peers", "restate"), nil, "go", "build", "-o", l.restateService(), ".")
+	_, err := runTool(l.ctx, filepath.Join(l.own.root, "bench", "peers", "restate"), nil, "go", "build", "-o", l.restateService(), ".")
 	return err
 }
 
@@ -57,7 +57,7 @@ func (s *system) startWorkerd() error {
 		return err
 	}
 	return s.run([]string{"TOKEN=" + s.token}, s.lab.program(workerdPackage), "serve",
-		filepath.Join(s.lab.root, "bench", "peers", "workerd", "config.capnp"),
+		filepath.Join(s.lab.own.root, "bench", "peers", "workerd", "config.capnp"),
 		"--socket-addr", "http="+s.address, "--directory-path", "data="+s.data())
 }
 

@@ -90,10 +90,13 @@ func (p *process) proc(name string) string {
 // memory returns the process's proportional set size, in bytes. Its resident
 // size would count a page once for each guest instance that shares it.
 func (p *process) memory() float64 {
-	_, rest, _ := strings.Cut(p.proc("smaps_rollup"), "\nPss:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024
+	bytes := func(file, field string) (kibibytes float64) {
+		_, rest, _ := strings.Cut(p.proc(file), "\n"+field+":")
+		_, _ = fmt.Sscan(rest, &kibibytes)
+		return kibibytes * 1024
+	}
+	// Each guest instance has page tables of its own, which the kernel does not count as the process's.
+	return bytes("smaps_rollup", "Pss") + bytes("status", "VmPTE")
 }
 
 // cpu returns the time that all its threads have run.

@@ -134,6 +134,9 @@ func (r *report) print(to io.Writer, s *scenario) {
 				fmt.Fprintf(table, "\t%s", f)
 			}
 		}
+		if before := r.find(s.name, own.Metric, baseline); before != nil {
+			fmt.Fprintf(table, "\t%s× %s", round(own.Median/before.Median), baseline)
+		}
 		if peer := r.bestPeer(s, own); peer != nil {
 			fmt.Fprintf(table, "\t%s× %s", round(own.Median/peer.Median), peer.System)
 		}

@@ -40,7 +40,7 @@ var scenarios = []scenario{
 	{name: "timers", about: "100,000 timers due at one moment, 1,000 wallets", systems: alone, run: timerDrain(1000)},
 	{name: "timers-wallet", about: "100,000 timers due at one moment, one wallet", systems: alone, run: timerDrain(1)},
 	{name: "sleepers", about: "10,000 sleeping tenants with future timers", systems: alone, once: true, run: sleepers},
-	{name: "waiting", about: "Attempts that wait on a provider that takes a second", systems: alone, run: waiting},
+	{name: "waiting", about: "10,000 attempts that wait on a slow provider", systems: alone, run: waiting},
 	{name: "ledger", about: "Deposits without and with a read model", systems: alone, run: ledgerCost},
 	{name: "query", about: "Point queries", systems: withWorkerd, setup: withLedger, run: pointQueries},
 	{name: "rebuild", about: "A read model built from a million events", systems: alone, once: true, run: rebuild},

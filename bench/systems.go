@@ -15,13 +15,17 @@ const (
 	actord  = "actord"
 	workerd = "workerd"
 	restate = "restate"
+	// baseline is actord at another commit.
+	baseline = "baseline"
 )
 
 // system is a running server with an empty data folder of its own.
 type system struct {
 	*process
-	name    string
-	lab     *lab
+	name string
+	lab  *lab
+	// source is nil for a peer.
+	source  *checkout
 	address string
 	dir     string
 	// client has the admin token, and token is what the load uses.
@@ -46,7 +50,7 @@ type setup struct {
 }
 
 func (l *lab) newSystem(name, token string) (s *system, err error) {
-	s = &system{name: name, lab: l, token: token}
+	s = &system{name: name, lab: l, token: token, source: map[string]*checkout{actord: l.own, baseline: l.baseline}[name]}
 	if s.address, err = freeAddress(l.ctx); err != nil {
 		return nil, err
 	}
@@ -64,7 +68,7 @@ func (l *lab) start(name string, setup setup) (*system, error) {
 		return nil, err
 	}
 	switch name {
-	case actord:
+	case actord, baseline:
 		err = s.startActord(setup)
 	case workerd:
 		err = s.startWorkerd()
@@ -130,7 +134,7 @@ func (s *system) startNode(setup setup, flags ...string) error {
 	if err := os.WriteFile(config, nil, 0o600); err != nil {
 		return err
 	}
-	argv := []string{l.binary, "serve", "--data", s.data(), "--listen", s.address, "--config", config, "--cache", filepath.Join(l.scratch, "cache")}
+	argv := []string{s.source.binary, "serve", "--data", s.data(), "--listen", s.address, "--config", config, "--cache", filepath.Join(l.scratch, s.name+"-cache")}
 	if argv = append(argv, flags...); setup.descriptors > 0 {
 		argv = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, setup.descriptors), "sh"}, argv...)
 	}
@@ -160,7 +164,7 @@ func (s *system) startActord(setup setup) (err error) {
 }
 
 func (s *system) deploy(dir string) error {
-	file, err := s.lab.module(dir)
+	file, err := s.lab.module(s.source, dir)
 	if err == nil {
 		_, err = s.client.Deploy(s.lab.ctx, file, client.DeployOptions{})
 	}

@@ -17,10 +17,13 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/descriptors"
 )
 
 const (
-	defaultMaxCalls = 512
+	defaultMaxCalls = 16_384
+	// maxIdleConnections bounds what a service keeps open after a burst of calls.
+	maxIdleConnections = 512
 	// A secret shorter than this could occur in a reply by chance.
 	minRedactedBytes = 8
 )
@@ -35,7 +38,7 @@ type Service struct {
 	Secrets []string
 	// Timeout bounds one call. Zero leaves that to the attempt's time limit.
 	Timeout time.Duration
-	// MaxCalls bounds the calls in progress. Zero means 512.
+	// MaxCalls bounds the calls in progress. Zero means 16,384, or what the limit on open files allows.
 	MaxCalls int
 	// Transport, if set, replaces the network.
 	Transport http.RoundTripper
@@ -44,6 +47,8 @@ type Service struct {
 // Services are the only hosts that handlers can reach.
 type Services struct {
 	byName map[string]*service
+	// calls holds a token for each call in progress, to any service.
+	calls chan struct{}
 }
 
 type service struct {
@@ -56,7 +61,7 @@ type service struct {
 
 // NewServices checks the operator's services.
 func NewServices(configured map[string]Service) (Services, error) {
-	all := Services{byName: map[string]*service{}}
+	all := Services{byName: map[string]*service{}, calls: make(chan struct{}, descriptors.ForCalls())}
 	for name, config := range configured {
 		if err := app.CheckName("service", name); err != nil {
 			return all, err
@@ -94,10 +99,12 @@ func newService(name string, config Service) (*service, error) {
 			}
 		}
 	}
-	s := &service{config, name, base, make(chan struct{}, cmp.Or(config.MaxCalls, defaultMaxCalls)), strings.NewReplacer(hidden...)}
+	// By default a service that hangs leaves some descriptors to the others.
+	maxCalls := cmp.Or(config.MaxCalls, min(defaultMaxCalls, descriptors.ForCalls()*7/8))
+	s := &service{config, name, base, make(chan struct{}, maxCalls), strings.NewReplacer(hidden...)}
 	if s.Transport == nil {
 		transport := http.DefaultTransport.(*http.Transport).Clone()
-		transport.Proxy, transport.MaxIdleConns, transport.MaxIdleConnsPerHost = nil, 0, cap(s.calls)
+		transport.Proxy, transport.MaxIdleConns, transport.MaxIdleConnsPerHost = nil, 0, min(maxCalls, maxIdleConnections, descriptors.ForCalls()/8)
 		transport.MaxResponseHeaderBytes = 1 << 20
 		s.Transport = transport
 	}
@@ -117,13 +124,15 @@ func (all Services) fetch(ctx context.Context, request *app.HTTPRequest, patienc
 	}
 	queued := time.NewTimer(patience)
 	defer queued.Stop()
-	select {
-	case s.calls <- struct{}{}:
-		defer func() { <-s.calls }()
-	case <-queued.C:
-		return nil, app.Errorf(app.Unavailable, "service %s is at its cap of %d calls", s.name, cap(s.calls))
-	case <-ctx.Done():
-		return nil, app.Errorf(app.Unavailable, "the attempt ended while it waited for service %s", s.name)
+	for _, calls := range []chan struct{}{s.calls, all.calls} {
+		select {
+		case calls <- struct{}{}:
+			defer func() { <-calls }()
+		case <-queued.C:
+			return nil, app.Errorf(app.Unavailable, "service %s is at its cap of %d calls", s.name, cap(calls))
+		case <-ctx.Done():
+			return nil, app.Errorf(app.Unavailable, "the attempt ended while it waited for service %s", s.name)
+		}
 	}
 	if s.Timeout > 0 {
 		var cancel context.CancelFunc

@@ -3,7 +3,7 @@ package shard
 import (
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/actord/actord/internal/descriptors"
 )
 
 const (
@@ -32,12 +32,7 @@ type fileWaiter struct {
 
 func newFiles(limit int) *files {
 	if limit == 0 {
-		limit = maxOpenShards
-		var descriptors unix.Rlimit
-		if unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors) == nil {
-			// The other half is for sockets.
-			limit = int(min(max(descriptors.Cur/2/descriptorsPerShard, 1), maxOpenShards))
-		}
+		limit = min(max(descriptors.ForTenants()/descriptorsPerShard, 1), maxOpenShards)
 	}
 	return &files{free: limit, open: map[*Shard]struct{}{}}
 }
