@@ -112,7 +112,13 @@ type ReadModel struct {
 	On         []Trigger   `json:"on"`
 	Statements []Statement `json:"statements,omitzero"`
 	Queries    []*Endpoint `json:"queries,omitzero"`
+	// TypedValues has values kept in SQL as their schemas say, so that bytes are a
+	// BLOB and a duration is a number. Without it they are kept as their JSON looks.
+	TypedValues bool `json:"typed_values,omitzero"`
 }
+
+// RawJSON is the format of a statement's field that is kept as JSON text, whatever its type.
+const RawJSON = "json"
 
 // Statement is SQL that a model's projection or queries run, by its index.
 type Statement struct {

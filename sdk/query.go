@@ -27,7 +27,7 @@ func Select[Args, Row any](r *ReadModel, sql string) SelectRef[Args, Row] {
 	rows, schema := declare[[]Row](r.module, "read model "+r.declared.Name)
 	declared := app.Statement{SQL: sql}
 	if schema != nil {
-		declared.Row = schema.Items
+		_, declared.Row = declareColumns[Row](r)
 	}
 	return SelectRef[Args, Row]{newStatement[Args](r, declared), rows}
 }

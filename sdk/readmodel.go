@@ -19,7 +19,7 @@ type ReadModel struct {
 // INDEX statements. Whenever the module changes, the model is built anew from
 // the first event, beside the one in use.
 func NewReadModel(m *Module, name, tables string) *ReadModel {
-	r := &ReadModel{module: m, declared: &app.ReadModel{Name: name, Tables: tables}}
+	r := &ReadModel{module: m, declared: &app.ReadModel{Name: name, Tables: tables, TypedValues: true}}
 	m.manifest.ReadModels = append(m.manifest.ReadModels, r.declared)
 	m.handle(app.Project, "", name, r.project)
 	return r
@@ -77,9 +77,18 @@ type statement[Args any] struct {
 
 func newStatement[Args any](r *ReadModel, declared app.Statement) statement[Args] {
 	s := statement[Args]{model: r, index: int64(len(r.declared.Statements))}
-	s.args, declared.Args = declare[Args](r.module, "read model "+r.declared.Name)
+	s.args, declared.Args = declareColumns[Args](r)
 	r.declared.Statements = append(r.declared.Statements, declared)
 	return s
+}
+
+// declareColumns is declare for a struct of parameters or of columns.
+func declareColumns[T any](r *ReadModel) (codec.Codec[T], *app.Schema) {
+	c, schema := declare[T](r.module, "read model "+r.declared.Name)
+	if schema == nil {
+		return c, nil
+	}
+	return c.Columns()
 }
 
 func (s statement[Args]) encode(in *ReadModel, buf []byte, args *Args) ([]byte, error) {
@@ -95,8 +104,9 @@ type WriteRef[Args any] struct {
 }
 
 // Write declares an INSERT, UPDATE or DELETE on the model's tables. Its
-// parameters, written :name, are the fields of Args. A struct, list or map is
-// bound as JSON text, and a time as RFC 3339 text.
+// parameters, written :name, are the fields of Args. Only nil is bound as NULL.
+// A struct, list or map is JSON text, a time is RFC 3339 text in UTC, a duration
+// is its nanoseconds, and a []byte is a BLOB.
 func Write[Args any](r *ReadModel, sql string) WriteRef[Args] {
 	return WriteRef[Args]{newStatement[Args](r, app.Statement{SQL: sql})}
 }

@@ -67,7 +67,11 @@ func (c *Catalog) Succeed(before *Catalog) {
 
 func (b *builder) addModel(declared *app.ReadModel) {
 	b.claim("models", "read model", declared.Name)
-	sum := sha256.Sum256([]byte(declared.Tables))
+	layout := declared.Tables
+	if declared.TypedValues {
+		layout += "\x00typed" // so that no table has values of both forms
+	}
+	sum := sha256.Sum256([]byte(layout))
 	model := &Model{ReadModel: declared, Module: b.module, Layout: hex.EncodeToString(sum[:8]), queries: map[string]*Endpoint{}}
 	if model.Definition = model.Layout + " " + b.module.Hash; declared.Version != 0 {
 		model.Definition = model.Layout + " " + strconv.FormatInt(declared.Version, 10)

@@ -55,7 +55,7 @@ func checkModel(model *catalog.Model, limits *app.Limits) error {
 
 func checkFields(statement app.Statement, params, columns []string) error {
 	for _, param := range params {
-		if args := statement.Args; args != nil && args.Properties[param] == nil {
+		if args := statement.Args; args != nil && (args.Properties[param] == nil || args.Properties[param].Deprecated) {
 			return fmt.Errorf("the parameter :%s is none of the fields %v", param, slices.Sorted(maps.Keys(args.Properties)))
 		}
 	}

@@ -224,7 +224,8 @@ func (a *asking) selectRows(effect *app.Effect) (rows []byte, err error) {
 	guard := a.tenant.guard(&a.build, sqlitewriter.MayRead, time.Until(a.deadline))
 	fault := a.reader.Guarded(guard, func() {
 		statement := bind(a.reader.Guest(a.model.SQL[effect.Statement].With(guard.Prefix)), args)
-		rows, err = appendRows(make([]byte, 0, 128), statement, guard.Prefix, a.model.Statements[effect.Statement].Row, a.limits.StateBytes)
+		columns := columnsOf(statement, guard.Prefix, a.model.Statements[effect.Statement].Row, a.model.TypedValues)
+		rows, err = appendRows(make([]byte, 0, 128), statement, columns, a.limits.StateBytes)
 	})
 	if fault != nil {
 		return nil, describeFault(fault, a.limits.QueryTime)
