@@ -24,6 +24,10 @@ func routable(r *http.Request) *http.Request {
 	if r.URL.RawPath == "" {
 		return r
 	}
+	// A server that mounts the API may have rewritten only the decoded path.
+	if decoded, _ := url.PathUnescape(r.URL.RawPath); decoded != r.URL.Path {
+		return r
+	}
 	var exact, masked []string
 	for segment := range strings.SplitSeq(r.URL.RawPath, "/") {
 		text, _ := url.PathUnescape(segment) // parsing the URL has checked it
@@ -49,7 +53,11 @@ func restorePath(r *http.Request) {
 	if r.URL.RawPath == "" {
 		return
 	}
-	r.URL = r.Context().Value(exactURLKey{}).(*url.URL)
+	exact, ok := r.Context().Value(exactURLKey{}).(*url.URL)
+	if !ok {
+		return
+	}
+	r.URL = exact
 	segments := strings.Split(r.URL.RawPath, "/")
 	for i, wildcard := range strings.Split(r.Pattern, "/") {
 		if segments[i] == encodedSlash {
