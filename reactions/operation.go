@@ -24,6 +24,8 @@ type operation struct {
 	era int64
 	// creates is set for a client that may create the tenant, and resuming for the retry of a letter.
 	creates, resuming bool
+	// forClient is set unless an attempt has called or sent it.
+	forClient bool
 
 	ctx context.Context
 	// fresh means that identity was made up here.
@@ -93,6 +95,9 @@ func (e *Engine) operate(ctx context.Context, op *operation) {
 	}
 	op.Began = cmp.Or(op.Began, e.clock.Now())
 	err := e.Shards.DoSince(op.era, op.Target.Tenant, from, func(s *shard.Shard) error {
+		if op.forClient {
+			op.era = e.Shards.Eras.Current()
+		}
 		answered = op.begin(s)
 		return nil
 	})

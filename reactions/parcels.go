@@ -15,8 +15,9 @@ import (
 type Parcel struct {
 	Tenant string
 	From   shard.Origin
-	// A Sequence without an Era begins when it is delivered.
 	shard.Sequence
+	// Era is the one in which the work began that the calls belong to. If it is 0, that work begins with the delivery.
+	Era int64
 	// NewToken says that the client's token is from after any delete of the tenant, so that it retries nothing from before.
 	NewToken bool
 	Timer    *app.Timer
@@ -63,7 +64,7 @@ func (e *Engine) Receive(ctx context.Context, p *Parcel) {
 	case p.Import != nil:
 		first.Err = e.Shards.NoteImport(p.Era, p.Tenant, *p.Import)
 	case first.Err != nil || p.Timer == nil && !first.Target.IsOperation():
-		e.Shards.Execute(p.Tenant, p.From, p.Sequence)
+		e.Shards.Execute(p.Era, p.Tenant, p.From, p.Sequence)
 	case p.Timer != nil:
 		e.setTimer(p.Era, first, *p.Timer)
 	default:
@@ -71,7 +72,7 @@ func (e *Engine) Receive(ctx context.Context, p *Parcel) {
 		if first.Once != nil {
 			op.Identity = first.Once.ID
 		}
-		if p.From != shard.Engine {
+		if op.forClient = p.From != shard.Engine; op.forClient {
 			e.operateForClient(op)
 		} else {
 			e.operate(ctx, op)

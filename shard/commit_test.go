@@ -179,7 +179,7 @@ func TestAFailedCommitIsForgottenAndTheShardServesAgain(t *testing.T) {
 		w.Add("a", 1)
 		w.BeforeCommit(func([]*store.Batch) error { return cause })
 		batch := calls(w, "k", N(10), N(-100), N(20))
-		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
+		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
 		for _, call := range batch {
 			Fails(t, call.Err, code, "the outcome is unknown")
 		}
@@ -187,7 +187,7 @@ func TestAFailedCommitIsForgottenAndTheShardServesAgain(t *testing.T) {
 
 		w.BeforeCommit(nil)
 		batch = calls(w, "k", N(10))
-		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
+		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
 		require.Equal(t, `{"version":2,"position":2,"events":["Added"],"result":11}`, string(batch[0].Reply), "the reply")
 	}
 }

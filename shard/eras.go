@@ -10,6 +10,9 @@ import (
 	"github.com/actord/actord/app"
 )
 
+// FirstEra is that of a tenant which was never restored or deleted.
+const FirstEra = 1
+
 // Past says when a tenant was last restored or deleted.
 type Past struct {
 	Tenant string `json:"tenant"`
@@ -27,8 +30,9 @@ func (p Past) Join(other Past) Past {
 }
 
 // Eras orders work against restores and deletes. Each of those begins an era,
-// whose number is higher than all before it. Work notes the current era when it
-// begins, and a tenant whose own era is later refuses it.
+// whose number is higher than all before it. Work notes an era when it begins,
+// and a tenant whose own era is later refuses it. A request notes that of its
+// tenant. An attempt, which may call any tenant, notes the current one.
 //
 // It is safe for concurrent use.
 type Eras struct {
@@ -40,7 +44,7 @@ type Eras struct {
 
 func newEras() *Eras {
 	e := &Eras{pasts: map[string]Past{}}
-	e.current.Store(1)
+	e.current.Store(FirstEra)
 	return e
 }
 

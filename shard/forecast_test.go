@@ -28,7 +28,7 @@ func call(w *World, id, name, payload string, key *string) *shard.Call {
 }
 
 func execute(w *World, calls ...*shard.Call) {
-	w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: calls})
+	w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls})
 }
 
 // mixedCalls has rejections, bad payloads, repeated keys, expected versions and growing states.
@@ -181,7 +181,7 @@ func TestASequencePostponesWhatFollowsItsLimitOnReplies(t *testing.T) {
 		for range 50 {
 			calls = append(calls, call(w, "a", "add", N(n), nil))
 		}
-		w.Node.Shards.Execute(w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
+		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
 		for i, each := range calls {
 			require.Equal(t, [2]bool{i >= 2, i >= 2}, [2]bool{each.Postponed, each.Reply == nil}, fmt.Sprint("call ", i))
 		}

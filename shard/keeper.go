@@ -34,6 +34,8 @@ type Keeper interface {
 	Closed(tenant string)
 	// Discard is told of a closed file that is damaged, and reports whether the next Open makes a sound one.
 	Discard(tenant string, cause error) bool
+	// Unpublish removes the copies of a tenant's events and commands that are kept for other programs. It precedes a delete.
+	Unpublish(tenant string) error
 	// Replace makes the file at path all of a tenant or, if path is empty, deletes the tenant. Its file is closed.
 	Replace(tenant, path string) error
 }
@@ -57,6 +59,9 @@ func (f Folder) Open(tenant string) (*store.Store, error) { return store.Open(f.
 
 // Discard implements Keeper.
 func (Folder) Discard(string, error) bool { return false }
+
+// Unpublish implements Keeper.
+func (Folder) Unpublish(string) error { return nil }
 
 // Replace implements Keeper. The file at path must be synced, and on the same disk.
 func (f Folder) Replace(tenant, path string) error {

@@ -35,6 +35,9 @@ func (all *Shards) Restore(tenant, path string, birth int64, check func(Present)
 // Delete removes all of a tenant but its tombstone. check may refuse.
 func (all *Shards) Delete(tenant string, check func(Present) error) error {
 	return all.replace(tenant, check, func(present Present) error {
+		if err := all.config.Keeper.Unpublish(tenant); err != nil {
+			return err
+		}
 		if !present.Exists {
 			return all.swap(present.Tombstone, "")
 		}

@@ -13,8 +13,6 @@ import (
 type Sequence struct {
 	Calls   []*Call
 	StopsAt Stop
-	// Era is the one in which the work began that the calls belong to.
-	Era int64
 	// Bookmark names a mark that commits with the commands and holds the last
 	// Line that ran. Calls up to it are skipped, and count as replayed.
 	Bookmark string
@@ -39,9 +37,9 @@ func (q *Sequence) Stops(err error) bool {
 	return q.StopsAt == AtEnvironmental && app.CodeOf(err).Environmental() || q.StopsAt == AtTransient && !app.CodeOf(err).Refusal()
 }
 
-// Execute runs a sequence, and returns when each call has its Outcome.
-func (all *Shards) Execute(tenant string, from Origin, sequence Sequence) {
-	e := &execution{Sequence: sequence, creates: from == Writer, done: make(chan struct{})}
+// Execute runs a sequence, and returns when each call has its Outcome. era is as for DoSince.
+func (all *Shards) Execute(era int64, tenant string, from Origin, sequence Sequence) {
+	e := &execution{Sequence: sequence, era: era, creates: from == Writer, done: make(chan struct{})}
 	began := time.Now()
 	if err := all.submit(tenant, from, e); err != nil {
 		e.failRest(err)
@@ -61,6 +59,7 @@ func (all *Shards) Execute(tenant string, from Origin, sequence Sequence) {
 // execution is a Sequence on its way, which may take several turns.
 type execution struct {
 	Sequence
+	era     int64
 	creates bool
 	// The calls before settled are final, and those before next await a commit.
 	settled, next int
@@ -103,7 +102,7 @@ func (e *execution) run(s *Shard) {
 	if !e.waiting {
 		e.waiting, s.waiters = true, append(s.waiters, e)
 	}
-	if err := s.admit(e.Era); err != nil {
+	if err := s.admit(e.era); err != nil {
 		e.failRest(err)
 		return
 	}

@@ -55,10 +55,18 @@ type command struct {
 	// delivery is nil if it was read from the stream, and did not come through the consumer.
 	delivery    jetstream.Msg
 	redelivered bool
+	// deletedIn is as in its tenant's shard.Past when it was read.
+	deletedIn int64
 }
 
 // place tells the message from all others, also from those of an earlier stream of the same name.
 func (c *command) place() string { return fmt.Sprint(c.sequence, " ", c.stored.UnixNano()) }
+
+func (c *command) acknowledge() {
+	if c.delivery != nil {
+		_ = c.delivery.Ack() // if that is lost, the receipt answers the next delivery
+	}
+}
 
 // Run ingests until ctx ends.
 func (in *Ingest) Run(ctx context.Context) {
@@ -118,8 +126,16 @@ func (in *Ingest) consume(ctx context.Context) error {
 // how often the handler of the first has failed so far.
 func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) (finished int, err error) {
 	tenant := commands[0].tenant
+	past := in.Node.Shards.Eras.Past(tenant)
+	for finished < len(commands) && commands[finished].deletedIn != past.DeletedIn {
+		commands[finished].acknowledge()
+		finished++
+	}
+	if finished > 0 {
+		return finished, nil
+	}
 	parcel := &reactions.Parcel{
-		Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: ingestReplyBytes,
+		Era: max(past.Era, shard.FirstEra), Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: ingestReplyBytes,
 	}
 	refusal := in.admit(tenant)
 	for _, c := range commands {
@@ -135,6 +151,8 @@ func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) 
 		switch {
 		case call.Postponed:
 			return i, nil
+		case call.Err != nil && in.Node.Shards.Eras.Past(tenant).Era != past.Era:
+			return i, shard.ErrMoved // which counts as no failure of its handler
 		case parcel.Stops(call.Err):
 			return i, call.Err
 		case call.Err != nil:
@@ -142,9 +160,7 @@ func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) 
 				return i, err
 			}
 		}
-		if delivery := commands[i].delivery; delivery != nil {
-			_ = delivery.Ack() // if that is lost, the receipt answers the next delivery
-		}
+		commands[i].acknowledge()
 	}
 	return len(commands), nil
 }

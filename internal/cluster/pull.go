@@ -19,16 +19,16 @@ const (
 // pull waits for one delivery, and takes those that are there with it. Deliveries
 // that were lost on their way cause no error.
 func (in *Ingest) pull(consumer jetstream.Consumer) ([]*command, error) {
-	first, more, err := fetchCommands(consumer, 1, jetstream.FetchMaxWait(time.Second))
+	first, more, err := in.fetchCommands(consumer, 1, jetstream.FetchMaxWait(time.Second))
 	if err != nil || more == 0 {
 		return first, err
 	}
-	rest, _, err := fetchCommands(consumer, more, jetstream.FetchMaxWait(gatherTime), jetstream.FetchMaxBytes(pullBytes))
+	rest, _, err := in.fetchCommands(consumer, more, jetstream.FetchMaxWait(gatherTime), jetstream.FetchMaxBytes(pullBytes))
 	return append(first, rest...), err
 }
 
 // fetchCommands also returns how many more are worth asking for at once.
-func fetchCommands(consumer jetstream.Consumer, count int, options ...jetstream.FetchOpt) (commands []*command, more int, err error) {
+func (in *Ingest) fetchCommands(consumer jetstream.Consumer, count int, options ...jetstream.FetchOpt) (commands []*command, more int, err error) {
 	batch, err := consumer.Fetch(count, options...)
 	if err != nil {
 		return nil, 0, err
@@ -42,12 +42,18 @@ func fetchCommands(consumer jetstream.Consumer, count int, options ...jetstream.
 			tenant: strings.TrimPrefix(message.Subject(), commandsSubject), sequence: place.Sequence.Stream, stored: place.Timestamp,
 			header: message.Headers(), data: message.Data(), delivery: message, redelivered: place.NumDelivered > 1,
 		}
-		commands, more = append(commands, c), int(min(place.NumPending, pullMessages-1))
+		commands, more = append(commands, in.dated(c)), int(min(place.NumPending, pullMessages-1))
 		if c.redelivered {
 			more = pullMessages - 1 // NumPending leaves out those that are due again
 		}
 	}
 	return commands, more, batch.Error()
+}
+
+// dated notes which tenant of its name a command is for. A delete purges the stream, but not what was read from it.
+func (in *Ingest) dated(c *command) *command {
+	c.deletedIn = in.Node.Shards.Eras.Past(c.tenant).DeletedIn
+	return c
 }
 
 // readCommands reads up to count of a tenant's commands between two sequences,
@@ -63,7 +69,7 @@ func (in *Ingest) readCommands(ctx context.Context, stream jetstream.Stream, ten
 		}
 		// Someone may have published to a subject with a wildcard, which here matches those of real tenants.
 		if from = message.Sequence + 1; message.Subject == commandsSubject+tenant {
-			commands = append(commands, &command{tenant: tenant, sequence: message.Sequence, stored: message.Time, header: message.Header, data: message.Data})
+			commands = append(commands, in.dated(&command{tenant: tenant, sequence: message.Sequence, stored: message.Time, header: message.Header, data: message.Data}))
 			size += len(message.Data)
 		}
 	}

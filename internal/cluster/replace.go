@@ -17,13 +17,10 @@ import (
 // Replace implements shard.Keeper.
 func (c *Cluster) Replace(tenant, path string) (err error) {
 	fresh := record{Tag: newTag(), Gone: true}
-	if path == "" {
-		err = c.unpublish(tenant)
-	} else {
-		fresh, err = c.seed(tenant, path)
-	}
-	if err != nil {
-		return err
+	if path != "" {
+		if fresh, err = c.seed(tenant, path); err != nil {
+			return err
+		}
 	}
 	t := c.lock(tenant)
 	err = t.take(func(r *record) {
@@ -40,6 +37,9 @@ func (c *Cluster) Replace(tenant, path string) (err error) {
 	_, _ = askAll[none](c.ctx, c, forgetPath, tenant)
 	return errors.Join(c.forget(tenant), c.trim(tenant, first), c.sweepObjects(tenant, fresh.Snapshot))
 }
+
+// Unpublish implements shard.Keeper.
+func (c *Cluster) Unpublish(tenant string) error { return c.unpublish(tenant) }
 
 // forget removes this node's copies of a tenant, unless it is in use.
 func (c *Cluster) forget(tenant string) error {
@@ -113,15 +113,10 @@ type Lone struct {
 	Link *Link
 }
 
-// Replace implements shard.Keeper. A delete that cannot reach NATS leaves the tenant, so that it can be repeated.
-func (l Lone) Replace(tenant, path string) error {
-	if path == "" {
-		if err := l.Link.reachable(); err != nil {
-			return err
-		}
-		if err := l.Link.unpublish(tenant); err != nil {
-			return err
-		}
+// Unpublish implements shard.Keeper. A delete that cannot reach NATS leaves the tenant, so that it can be repeated.
+func (l Lone) Unpublish(tenant string) error {
+	if err := l.Link.reachable(); err != nil {
+		return err
 	}
-	return l.Folder.Replace(tenant, path)
+	return l.Link.unpublish(tenant)
 }

@@ -17,6 +17,7 @@ type principal struct {
 	caller  app.Caller
 	reach   reactions.Reach
 	expires int64
+	issued  issue
 	// claimNote explains tenants that are not what a provider's claim says.
 	claimNote string
 }
@@ -91,7 +92,13 @@ func (g *Gateway) admit(r *request, needs access) error {
 		return errNeedsBackend
 	case r.tenant != "" && who != anonymous && !who.reach.Includes(r.tenant):
 		return app.Errorf(app.Forbidden, "the token does not name tenant %s%s", r.tenant, who.claimNote)
-	case r.forwarded():
+	}
+	if r.tenant != "" {
+		if err := r.enter(); err != nil {
+			return err
+		}
+	}
+	if r.forwarded() {
 		return nil // the node that it came to has counted it
 	}
 	return g.limiter.take(r)

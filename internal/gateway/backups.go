@@ -96,7 +96,11 @@ func (g *Gateway) noteDeleted(r *request) error {
 }
 
 func (g *Gateway) deleteTenant(r *request) error {
-	return respond(r, map[string]string{"deleted": r.tenant}, g.node.Delete(r.tenant))
+	err := g.node.Delete(r.tenant)
+	if err == nil {
+		g.awaitNextSecond()
+	}
+	return respond(r, map[string]string{"deleted": r.tenant}, err)
 }
 
 func (g *Gateway) hold(r *request) (err error) {

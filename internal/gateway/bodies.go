@@ -19,6 +19,9 @@ func tooLarge(what string, limit int) error {
 
 func (g *Gateway) readBody(r *request, limit int) ([]byte, error) {
 	body, err := g.readRawBody(r, limit)
+	if err == nil {
+		err = r.outdated() // a client can take its time over a body
+	}
 	return bytes.TrimPrefix(body, byteOrderMark), err
 }
 

@@ -70,7 +70,7 @@ func (g *Gateway) operation(r *request) error {
 
 func (r *request) parcel(deployed *catalog.Catalog, calls ...*shard.Call) *reactions.Parcel {
 	return &reactions.Parcel{
-		Tenant: r.tenant, From: r.who.origin(), Calls: calls, Reach: r.who.reach, Catalog: deployed,
+		Tenant: r.tenant, From: r.who.origin(), Calls: calls, Era: r.era, NewToken: r.newToken, Reach: r.reach(), Catalog: deployed,
 	}
 }
 

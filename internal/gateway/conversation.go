@@ -58,7 +58,7 @@ func (g *Gateway) converse(r *request, socket frames) {
 	}
 	c.ctx, c.end = g.lifetime(r)
 	defer g.node.OnMove(r.tenant, func() { c.end(shard.ErrMoved) })()
-	if g.cluster != nil && !g.cluster.Owns(r.tenant) {
+	if g.cluster != nil && !g.cluster.Owns(r.tenant) || r.outdated() != nil {
 		c.end(shard.ErrMoved)
 	}
 	go func() { c.end(c.read()) }()

@@ -91,6 +91,10 @@ func (g *Gateway) subscribe(r *request, i interest) (*node.Subscription, error) 
 		subscription.Close() // the tenant's feeds were ended just before it began
 		return nil, shard.ErrMoved
 	}
+	if r.outdated() != nil {
+		subscription.Close()
+		return nil, errNewEra
+	}
 	subscription.Feed, subscription.Caller = i.feed, r.who.caller
 	return subscription, nil
 }

@@ -67,6 +67,9 @@ type request struct {
 	w      http.ResponseWriter
 	tenant string
 	who    *principal
+	// era is the tenant's when the request began, and newToken is as in a reactions.Parcel.
+	era      int64
+	newToken bool
 	// trace is the traceparent for what the request causes.
 	trace string
 	// buffered is the request's share of the gateway's buffers.

@@ -95,6 +95,7 @@ func (p *provider) verify(token string, now func() time.Time) (*principal, error
 		return nil, app.Errorf(app.Unauthorized, "the token needs a subject, and its tenants in the claim %q", p.TenantClaim)
 	}
 	who := &principal{caller: app.Caller{Role: app.User, Subject: c.Subject, Claims: string(c.all)}, expires: c.ExpiresAt.UnixMicro()}
+	who.issued = issueOf(nil, c.IssuedAt)
 	who.reach, who.claimNote = p.tenantsOf(tenants)
 	return who, nil
 }

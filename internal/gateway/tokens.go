@@ -38,9 +38,10 @@ var (
 
 type claims struct {
 	jwt.RegisteredClaims
-	Role    app.Role           `json:"role"`
-	Tenants []string           `json:"tenants"`
-	Claims  stdjson.RawMessage `json:"claims,omitempty"`
+	Role       app.Role           `json:"role"`
+	Tenants    []string           `json:"tenants"`
+	Claims     stdjson.RawMessage `json:"claims,omitempty"`
+	LastDelete *int64             `json:"last_delete,omitempty"`
 }
 
 // tokens mints and verifies. Tokens are compared by their hashes, so that the
@@ -102,10 +103,13 @@ func (t *tokens) verifyMinted(token string) (*principal, error) {
 	case err != nil || c.Role != app.Backend && c.Role != app.User:
 		return nil, errForeign
 	}
-	return &principal{caller: app.Caller{Role: c.Role, Subject: c.Subject, Claims: string(c.Claims)}, reach: c.Tenants, expires: c.ExpiresAt.UnixMicro()}, nil
+	return &principal{
+		caller: app.Caller{Role: c.Role, Subject: c.Subject, Claims: string(c.Claims)}, reach: c.Tenants,
+		expires: c.ExpiresAt.UnixMicro(), issued: issueOf(c.LastDelete, c.IssuedAt),
+	}, nil
 }
 
-func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {
+func (t *tokens) mint(request client.TokenRequest, lastDelete int64) (client.Token, error) {
 	if err := app.CheckSubject(request.Subject); err != nil {
 		return client.Token{}, err
 	}
@@ -129,7 +133,7 @@ func (t *tokens) mint(request client.TokenRequest) (client.Token, error) {
 		return client.Token{}, app.Errorf(app.Invalid, `ttl: %.40q is not a duration of at least "1s", such as "720h" (hours are the largest unit)`, request.TTL)
 	}
 	now := t.now()
-	c := claims{Role: role, Tenants: request.Tenants, Claims: request.Claims,
+	c := claims{Role: role, Tenants: request.Tenants, Claims: request.Claims, LastDelete: &lastDelete,
 		Issuer: issuer, Subject: request.Subject, IssuedAt: jwt.NewNumericDate(now),
 		// A token counts in whole seconds. Rounding up gives it all its time.
 		ExpiresAt: jwt.NewNumericDate(now.Add(ttl).Add(time.Second - 1))}
@@ -146,7 +150,7 @@ func (g *Gateway) mint(r *request) error {
 	if err := json.Unmarshal(body, &asked, json.RejectUnknownMembers(true)); err != nil {
 		return catalog.Misshapen(err)
 	}
-	token, err := g.tokens.mint(asked)
+	token, err := g.tokens.mint(asked, g.node.Shards.Eras.LastDelete())
 	r.w.Header().Set("Cache-Control", "no-store")
 	return respond(r, token, err)
 }

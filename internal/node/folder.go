@@ -4,7 +4,31 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/actord/actord/app"
 )
+
+// minFreeBytes is about what one tenant needs to wake and commit.
+const minFreeBytes = 256 << 10
+
+// CheckDisk fails if the data folder has no room for writes.
+func (n *Node) CheckDisk() error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(string(n.folder()), &disk); err != nil {
+		return app.Errorf(app.Unavailable, "the data folder cannot be read: %v", err)
+	}
+	free := disk.Bavail
+	if os.Geteuid() == 0 {
+		free = disk.Bfree // which counts the blocks that are reserved for root
+	}
+	// A file system without a limit reports a total of 0.
+	if disk.Blocks > 0 && free*uint64(disk.Bsize) < minFreeBytes || disk.Files > 0 && disk.Ffree == 0 {
+		return app.Errorf(app.StorageFull, "the data disk is full, so writes fail; reads, backups and deletes still work")
+	}
+	return nil
+}
 
 func isDataFolder(dir string) bool {
 	_, errDatabase := os.Stat(filepath.Join(dir, databaseFile))
