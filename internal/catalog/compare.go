@@ -53,7 +53,7 @@ func differences(stored, reader Form) []difference {
 	// A schema that does not compile says nothing, as a missing one does.
 	written, _ := compileSchema(stored.Schema, nil)
 	read, _ := compileSchema(reader.Schema, nil)
-	c.values("", written, read)
+	c.values("", written, read, false)
 	return c.found
 }
 
@@ -66,12 +66,14 @@ func (c *comparison) retyped(path, from, to string) {
 	c.found = append(c.found, difference{path, retyped, from + " would be read as " + to})
 }
 
-func (c *comparison) values(path string, stored, reader *rule) {
+// values compares one value. omissible says that it may have been left out for being zero, alone or within a larger one.
+func (c *comparison) values(path string, stored, reader *rule, omissible bool) {
 	if reader == nil {
 		return
 	}
 	stored = cmp.Or(stored, anyValue)
-	losesNull := stored.Nullable && !reader.Nullable
+	omissible = omissible && !stored.Nullable
+	losesNull, gainsNull := stored.Nullable && !reader.Nullable, omissible && reader.Nullable
 	stored, reader = cmp.Or(stored.target, stored), cmp.Or(reader.target, reader)
 	if !c.exact && reader.formerly != nil && reader.formerly.Type == stored.Type {
 		reader = reader.formerly
@@ -83,9 +85,11 @@ func (c *comparison) values(path string, stored, reader *rule) {
 		c.retyped(path, stored.describe(), reader.describe())
 	case losesNull:
 		c.retyped(path, "null", "zero")
+	case gainsNull:
+		c.retyped(path, "zero", "null")
 	case !c.seen[pair]:
 		c.seen[pair] = true
-		c.parts(path, stored, reader)
+		c.parts(path, stored, reader, omissible)
 	}
 }
 
@@ -120,26 +124,21 @@ func (c *comparison) holds(stored, reader *rule) bool {
 	return stored.Format == reader.Format && (!c.exact || stored.Encoding == reader.Encoding && sameTypes)
 }
 
-func (c *comparison) parts(path string, stored, reader *rule) {
+func (c *comparison) parts(path string, stored, reader *rule, omissible bool) {
 	if stored.formerly != nil {
-		c.values(path, stored.formerly, cmp.Or(reader.formerly, reader))
+		c.values(path, stored.formerly, cmp.Or(reader.formerly, reader), false)
 	}
 	if keys := cmp.Or(stored.keys, plainString); c.exact && reader.keys != nil && !c.holds(keys, reader.keys) {
 		c.retyped(path, "a key of type "+keys.describe(), reader.keys.describe())
 	}
-	c.values(path, stored.inner, reader.inner)
+	c.values(path, stored.inner, reader.inner, omissible)
 
 	within := func(name string) string { return strings.TrimPrefix(path+"."+name, ".") }
 	for _, name := range slices.Sorted(maps.Keys(stored.fields)) {
-		field, successor := stored.fields[name], reader.fields[name]
-		if _, kept := reader.fields[name]; !kept {
+		if successor, kept := reader.fields[name]; kept {
+			c.values(within(name), stored.fields[name], successor, omissible || !slices.Contains(stored.Required, name))
+		} else {
 			c.found = append(c.found, difference{path: within(name), kind: dropped})
-			continue
-		}
-		c.values(within(name), field, successor)
-		// A zero that was left out reads as zero again, unless the field has become one that can be null.
-		if field != nil && successor != nil && !field.Nullable && successor.Nullable && !slices.Contains(stored.Required, name) {
-			c.retyped(within(name), "zero", "null")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(reader.fields)) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,39 +87,59 @@ func codecOf(t require.TestingT, typ reflect.Type) codec.Dynamic[any] {
 	return c
 }
 
+// readsTheSame requires that values of oldType read the same as newType wherever the
+// deploy passes unforced, and returns the number of such places. Each value is a pointer.
+func readsTheSame(t require.TestingT, oldType, newType reflect.Type, values ...reflect.Value) (passed int) {
+	writer, reader := codecOf(t, oldType), codecOf(t, newType)
+	oldSchema, newSchema := writer.ProbedSchema(), reader.ProbedSchema()
+	for _, p := range places {
+		old, next := p.app(t, oldSchema, false), p.app(t, newSchema, true)
+		if losses := next.Losses(old); len(losses) > 0 {
+			require.NotEqual(t, oldType, newType, "%s is refused unchanged: %v", p.name, losses)
+			continue
+		}
+		passed++
+		for _, value := range values {
+			stored, err := writer.Append(nil, value.Interface())
+			require.NoError(t, err)
+			about := fmt.Sprintf("%s in %s\nof %v\nas %v", stored, p.name, oldType, newType)
+			if p.checked {
+				require.NoError(t, accept(next, stored), about)
+			}
+			was, err := writer.Decode(stored)
+			require.NoError(t, err)
+			is, err := reader.Decode(stored)
+			require.NoError(t, err, about)
+			require.True(t, same(t, reflect.ValueOf(was), reflect.ValueOf(is)), "%s\nwas %+v\nand is %+v", about, was, is)
+		}
+	}
+	return passed
+}
+
 func TestWhatTheOldCodeStoredReadsTheSameAfterAnUnforcedDeploy(t *testing.T) {
-	var passed, refused int
+	var passed, tried int
 	rapid.Check(t, func(t *rapid.T) {
 		oldType := drawStruct(t, 3)
-		newType := changeStruct(t, oldType)
-		writer, reader := codecOf(t, oldType), codecOf(t, newType)
-		for _, p := range places {
-			old, next := p.app(t, writer.ProbedSchema(), false), p.app(t, reader.ProbedSchema(), true)
-			require.Empty(t, p.app(t, writer.ProbedSchema(), true).Losses(old), "%v in %s, unchanged", oldType, p.name)
-			if len(next.Losses(old)) > 0 {
-				refused++
-				continue
-			}
-			passed++
-			for range 4 {
-				value := reflect.New(oldType)
-				drawValue(t, value.Elem())
-				stored, err := writer.Append(nil, value.Interface())
-				require.NoError(t, err)
-				about := fmt.Sprintf("%s in %s\nof %v\nas %v", stored, p.name, oldType, newType)
-				if p.checked {
-					require.NoError(t, accept(next, stored), about)
-				}
-				was, err := writer.Decode(stored)
-				require.NoError(t, err)
-				is, err := reader.Decode(stored)
-				require.NoError(t, err, about)
-				require.True(t, same(t, reflect.ValueOf(was), reflect.ValueOf(is)), "%s\nwas %+v\nand is %+v", about, was, is)
-			}
+		values := []reflect.Value{reflect.New(oldType), reflect.New(oldType), reflect.New(oldType), reflect.New(oldType)}
+		for _, value := range values[1:] {
+			drawValue(t, value.Elem())
 		}
+		passed, tried = passed+readsTheSame(t, oldType, changeStruct(t, oldType), values...), tried+len(places)
 	})
-	assert.Greater(t, passed, refused/4, "too few deploys pass to show anything")
-	assert.Greater(t, refused, passed/4, "too few deploys are refused to show anything")
+	assert.InDelta(t, 0.5, float64(passed)/float64(tried), 0.3, "the share of deploys that pass")
+}
+
+func TestNoTypeWithoutPartsIsMistakenForAnother(t *testing.T) {
+	holding := func(example any) reflect.Type {
+		return reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeOf(example)}})
+	}
+	for _, from := range slices.Concat(kindred...) {
+		value := reflect.New(holding(from))
+		value.Elem().Field(0).Set(reflect.ValueOf(from))
+		for _, to := range slices.Concat(kindred...) {
+			readsTheSame(t, holding(from), holding(to), value)
+		}
+	}
 }
 
 // same judges by the Go values alone whether a handler would see in is what it saw in was.
@@ -236,6 +257,9 @@ func TestAChangeOfTypeIsRefusedByNameUnlessEveryValueFits(t *testing.T) {
 		{schemaOf[string](t), schemaOf[time.Time](t), "field f of event a.E (string would be read as date-time string)"},
 		{schemaOf[int64](t), schemaOf[float64](t), "field f of event a.E (int64 would be read as double)"},
 		{schemaOf[*int](t), schemaOf[int](t), "field f of event a.E (null would be read as zero)"},
+		{schemaOf[struct {
+			In struct{ N int } `json:",omitzero"`
+		}](t), schemaOf[struct{ In struct{ N *int } }](t), "field f.in.n of event a.E (zero would be read as null)"},
 		{schemaOf[[3]int](t), schemaOf[[2]int](t), "field f of event a.E (array of 3 would be read as array of 2)"},
 		{schemaOf[map[string]int](t), schemaOf[map[int]int](t), "field f of event a.E (a key of type string would be read as int64)"},
 		{schemaOf[tree](t), schemaOf[narrowBelow](t), "field f.kids.n of event a.E (int32 would be read as int8)"},
