@@ -9,6 +9,7 @@ import (
 	jsonv2 "encoding/json/v2"
 	"errors"
 	"io"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -114,6 +115,26 @@ type Import struct {
 	File string
 	// Start identifies the first line, so that a file which has grown is refused too.
 	Start string
+	// Modified is the file's time in nanoseconds, which Imports gives back.
+	Modified int64
+	// Compared says that the caller has checked the lines against Imports, so that File may have changed.
+	Compared bool
+}
+
+// Imported is a step of an import: its beginning, which has the File, or lines that it applied.
+type Imported struct {
+	Number int64 `json:"number"`
+	// Import is the Content that it was given.
+	Import   string `json:"import"`
+	File     string `json:"file,omitzero"`
+	Modified int64  `json:"modified,omitzero"`
+	// Fingerprints has a hash of eight bytes for each line.
+	Fingerprints []byte `json:"fingerprints,omitzero"`
+}
+
+// Imports gives the steps of a tenant's imports, oldest first.
+func (c *Client) Imports(ctx context.Context, tenant string) iter.Seq2[Imported, error] {
+	return pages(ctx, c, tenantPath(tenant, "imports"), query(), func(step Imported) string { return decimal(step.Number) })
 }
 
 // LineOutcome is the answer to one line of a batch. It failed if Code is set.
@@ -134,6 +155,12 @@ type LineOutcome struct {
 // and calls each with their outcomes, in order. It is not repeated.
 func (c *Client) Batch(ctx context.Context, tenant string, lines io.Reader, resume Import, each func(*LineOutcome)) error {
 	r := request{method: http.MethodPost, path: tenantPath(tenant, "batch"), query: query("import", resume.Content, "file", resume.File, "start", resume.Start)}
+	if resume.Modified != 0 {
+		r.query.Set("modified", decimal(resume.Modified))
+	}
+	if resume.Compared {
+		r.query.Set("compared", "true")
+	}
 	response, err := c.send(ctx, r, lines)
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type Call struct {
 	Expected *Expectation
 	// Line is the call's place in a Sequence that has a Bookmark.
 	Line int64
+	// Fingerprint is stored for such a line when it applies.
+	Fingerprint [8]byte
 	// Outcome may hold an error beforehand, for a call that is not to run.
 	Outcome
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/store"
@@ -19,12 +20,18 @@ type Import struct {
 	Content, File string
 	// Start, if set, identifies the first line.
 	Start string
+	// Modified is the file's time. Compared says that the client has checked its
+	// lines against those that were applied, which frees the name.
+	Modified int64
+	Compared bool
 	// Ended means that every line was applied, which frees the name.
 	Ended bool
 }
 
 // Bookmark is the Sequence's for the import's lines.
-func (i Import) Bookmark() string { return "import " + i.Content }
+func (i Import) Bookmark() string { return bookmarkPrefix + i.Content }
+
+const bookmarkPrefix = "import "
 
 // NoteImport stores that an import begins or has ended.
 func (all *Shards) NoteImport(era int64, tenant string, i Import) error {
@@ -39,18 +46,38 @@ func (all *Shards) NoteImport(era int64, tenant string, i Import) error {
 			earlier := s.store.Mark(mark.Name)
 			return earlier != 0 && earlier != content
 		}
-		switch {
+		batch := &store.Batch{Marks: marks}
+		switch begun := s.store.Mark(i.Bookmark()) != 0; {
 		case i.Ended:
-			marks = []store.Mark{{Name: marks[0].Name}}
-		case slices.ContainsFunc(marks, changed):
+			batch.Marks = []store.Mark{{Name: marks[0].Name}}
+		case !i.Compared && slices.ContainsFunc(marks, changed):
 			return app.Errorf(app.Conflict, "%q has changed since it was imported, and importing it whole would apply "+
 				"its old lines again; put only the lines that are still to apply in a file of another name", i.File)
-		case s.store.Mark(i.Bookmark()) != 0:
+		case begun && i.Start != "" && s.store.Mark(marks[1].Name) != content:
+			return app.Errorf(app.Conflict, "the lines of %q were imported before, from another file; pass --again if they are new commands that look the same", i.File)
+		case begun:
 			return nil
+		default:
+			batch.Imported = []store.Imported{{Import: i.Content, File: i.File, Modified: i.Modified}}
 		}
-		s.Append(&store.Batch{Marks: marks})
+		s.Append(batch)
 		return nil
 	})
+}
+
+// progress is the write that moves an import's bookmark past calls, of which those that applied are remembered.
+func progress(bookmark string, from, to int64, calls []*Call) *store.Batch {
+	batch := &store.Batch{Marks: []store.Mark{{Name: bookmark, Value: to}}}
+	var fingerprints []byte
+	for _, call := range calls {
+		if from < call.Line && call.Line <= to && call.Err == nil {
+			fingerprints = append(fingerprints, call.Fingerprint[:]...)
+		}
+	}
+	if fingerprints != nil {
+		batch.Imported = []store.Imported{{Import: strings.TrimPrefix(bookmark, bookmarkPrefix), Fingerprints: fingerprints}}
+	}
+	return batch
 }
 
 // failureMark says that a line of an import failed, so that no later run takes it for applied.

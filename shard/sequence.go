@@ -123,8 +123,9 @@ func (e *execution) run(s *Shard) {
 	if e.Bookmark != "" {
 		bookmark = s.store.Mark(e.Bookmark)
 	}
+	first := e.next
 	if line := e.advance(s, bookmark); line > bookmark {
-		s.Append(&store.Batch{Marks: []store.Mark{{Name: e.Bookmark, Value: line}}})
+		s.Append(progress(e.Bookmark, bookmark, line, e.Calls[first:e.next]))
 	}
 }
 

@@ -86,13 +86,11 @@ func TestAnImportReportsBadLinesAndAppliesTheRestOnce(t *testing.T) {
 	require.Contains(t, output, "2 of 4 commands failed")
 	d.crash()
 	d.fails("line 4: it failed in an earlier run", "import", "t", writeFile(t, "in.jsonl", "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
-	d.fails("has changed", "import", "t", writeFile(t, "in.jsonl", strings.Replace(text, "oops", line("deposit", 1), 1)))
-	for _, amount := range []int{10, 10, 20} {
-		d.cli("import", "t", writeFile(t, "daily.jsonl", line("deposit", amount)))
-	}
-	d.fails("has changed", "import", "t", writeFile(t, "daily.jsonl", line("deposit", 20)+line("deposit", 1)))
+	mended := writeFile(t, "in.jsonl", strings.Replace(text, "oops", line("deposit", 30), 1))
+	d.fails("--only-new", "import", "t", mended)
+	require.Contains(t, d.cli("import", "t", mended, "--only-new", "--json"), `"applied":2,"earlier":2`)
 	d.fails("one object on each line", "import", "t", writeFile(t, "array.json", "[\n"+line("deposit", 1)+"]"))
-	require.Contains(t, d.cli("state", "t", "wallet/a"), `"balance":37`)
+	require.Contains(t, d.cli("state", "t", "wallet/a"), `"balance":28`)
 }
 
 func storefront(t *testing.T, args ...string) (*daemon, *Provider) {

@@ -135,6 +135,7 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 		line := fmt.Sprintf(`{"aggregate":"wallet","id":"i%d","command":"deposit","payload":{"amount":1}}`+"\n", i)
 		file := writeFile(t, fmt.Sprint(i, ".jsonl"), strings.Repeat(line, 1000)+"bad\n")
 		m.fails("line 1001: malformed JSON", "import", "t0", file)
+		m.fails("1 of the 1 lines of more.jsonl", "import", "t0", writeFile(t, "more.jsonl", line))
 		require.Contains(t, m.cli("query", "t0", "total"), fmt.Sprint(1101+1000*i))
 		require.Contains(t, m.cli("events", "t0", "--follow", "--limit", "1"), "Deposited")
 		require.Contains(t, m.cli("letters", "t0"), "no letters")

@@ -20,7 +20,7 @@ func TestImportsAndPayloadsReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	lines := note(text) + note("last")
 	for form, saved := range Saved(lines) {
 		require.Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", saved), "--json"), `"applied":2`)
-		require.Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", lines), "--json"), `"earlier":2`)
+		require.Contains(t, d.cli("import", form, writeFile(t, "in.jsonl", lines), "--only-new", "--json"), `"earlier":2`)
 		d.cli("run", form, "cell/b", "note", "@"+writeFile(t, "payload.json", Saved("{\n\"text\": \"" + text + "\"\n}\n")[form]))
 		for _, cell := range []string{"a", "b"} {
 			state, err := d.State(t.Context(), form, "cell", cell)

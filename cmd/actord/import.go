@@ -1,27 +1,26 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 )
 
 type importCommand struct {
-	Tenant string `arg:""`
-	File   string `arg:"" help:"Lines of {\"aggregate\", \"id\", \"command\", \"payload\", \"key\"}."`
+	Tenant  string `arg:""`
+	File    string `arg:"" help:"Lines of {\"aggregate\", \"id\", \"command\", \"payload\", \"key\"}."`
+	OnlyNew bool   `xor:"meaning" help:"Leave out the lines that earlier imports applied, as for a file that has grown or was mended."`
+	Again   bool   `xor:"meaning" help:"Apply every line, also those that look like lines of earlier imports."`
 	remote
 }
 
@@ -38,23 +37,30 @@ func (c *importCommand) Run(t *terminal) error {
 		return err
 	}
 	defer file.Close()
-	text := bufio.NewReaderSize(asText(file), 1<<20)
-	if head, _ := text.Peek(512); bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
-		return fmt.Errorf("%s is a JSON array, and must have one object on each line; `jq -c '.[]'` converts it", c.File)
-	}
-	resume, lines, err := fingerprint(text)
-	resume.File = filepath.Base(c.File)
-	if err == nil {
-		_, err = file.Seek(0, io.SeekStart)
-	}
+	described, err := describeImport(file)
 	if err != nil {
-		return fmt.Errorf("%s must be a file that can be read twice: %w", c.File, err)
+		return err
 	}
+	plan, err := c.plan(t.ctx, file, described)
+	if err != nil {
+		return err
+	}
+	body, sending := io.Pipe()
+	defer body.Close()
+	go func() { sending.CloseWithError(plan.send(file, sending)) }()
 
+	lines := described.count
 	bar := newProgressBar(t, lines, "importing")
 	var summary importSummary
+	for _, leftOut := range plan.leaveOut {
+		if leftOut {
+			summary.Earlier++
+		}
+	}
+	_ = bar.Add64(summary.Earlier)
+	leftOut := summary.Earlier
 	var interruption error
-	err = c.client().Batch(t.ctx, c.Tenant, io.NopCloser(file), resume, func(line *client.LineOutcome) {
+	err = c.client().Batch(t.ctx, c.Tenant, body, plan.Import, func(line *client.LineOutcome) {
 		switch {
 		case line.Code.Environmental() || line.Line == 0:
 			interruption = &line.Problem
@@ -72,46 +78,42 @@ func (c *importCommand) Run(t *terminal) error {
 	_ = bar.Exit()
 	_ = bar.Clear()
 	done := summary.Applied + summary.Earlier + summary.Failed
-	if err != nil && done == 0 {
+	if err != nil && done == leftOut {
 		return err
 	}
 	if done < lines {
-		return fmt.Errorf("the import stopped after %d of %d commands; run it again to resume: %w", done, lines, cmp.Or(interruption, err, io.ErrUnexpectedEOF))
+		without := ""
+		if c.Again {
+			without = " without --again"
+		}
+		return fmt.Errorf("the import stopped after %d of %d commands; run it again%s to resume: %w", done, lines, without, cmp.Or(interruption, err, io.ErrUnexpectedEOF))
 	}
 	err = table[importSummary]{columns: []string{"applied", "earlier", "failed"}, row: func(s importSummary) []string {
 		return []string{number(s.Applied), number(s.Earlier), number(s.Failed)}
 	}}.show(t, &c.remote, summary, nil)
 	if summary.Failed > 0 {
-		return fmt.Errorf("%d of %d commands failed; put the mended lines, and no others, in a new file and import that", summary.Failed, lines)
+		return fmt.Errorf("%d of %d commands failed; mend them, and import the file with --only-new", summary.Failed, lines)
 	}
 	return err
 }
 
-// fingerprint hashes and counts the lines that are not blank. How the file was
-// saved makes no difference, so a copy with other line ends is the same import.
-func fingerprint(reader *bufio.Reader) (resume client.Import, lines int64, err error) {
-	hash := sha256.New()
-	for blank := true; ; {
-		part, err := reader.ReadSlice('\n')
-		part = bytes.TrimSpace(part)
-		hash.Write(part)
-		if blank = blank && len(part) == 0; errors.Is(err, bufio.ErrBufferFull) {
-			continue
+// plan compares the file with the tenant's earlier imports.
+func (c *importCommand) plan(ctx context.Context, file *os.File, described *importFile) (importPlan, error) {
+	history := importHistory{began: map[string]client.Imported{}}
+	var wanted map[fingerprint]bool
+	for step, err := range c.client().Imports(ctx, c.Tenant) {
+		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Code == app.NotFound {
+			break // the import creates the tenant
 		}
-		if !blank {
-			hash.Write([]byte{'\n'})
-			if lines, blank = lines+1, true; lines == 1 {
-				resume.Start = hex.EncodeToString(hash.Sum(nil))
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			resume.Content = hex.EncodeToString(hash.Sum(nil))
-			return resume, lines, nil
+		if err == nil && wanted == nil {
+			wanted, err = described.readLines(file)
 		}
 		if err != nil {
-			return resume, 0, err
+			return importPlan{}, err
 		}
+		history.add(step, wanted)
 	}
+	return history.plan(described, c.Again, c.OnlyNew)
 }
 
 // newProgressBar shows only on a terminal.

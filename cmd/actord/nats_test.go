@@ -211,9 +211,9 @@ func TestEventsArePublishedInOrderThroughOutagesAndCrashes(t *testing.T) {
 	d.cli("import", "acme", writeFile(t, "down.jsonl", lines(count/3)))
 	d.crash()
 	b.start()
-	d.cli("import", "acme", writeFile(t, "up.jsonl", lines(count/3+1)))
+	d.cli("import", "acme", writeFile(t, "up.jsonl", lines(count/3+1)), "--again")
 	b.kill()
-	d.cli("import", "acme", writeFile(t, "again.jsonl", lines(count/3-1)))
+	d.cli("import", "acme", writeFile(t, "again.jsonl", lines(count/3-1)), "--again")
 	b.start()
 	d.crash()
 

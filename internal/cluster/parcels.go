@@ -27,6 +27,8 @@ type shipment struct {
 	Import        *shard.Import
 	Errand        reactions.Errand
 	Calls         []shippedCall
+	// Fingerprints holds those of the calls, if there is a Bookmark.
+	Fingerprints [][8]byte `cbor:",omitempty"`
 }
 
 type shippedCall struct {
@@ -95,11 +97,14 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 }
 
 func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reactions.Parcel) error {
-	out := shipment{p.Tenant, p.Catalog.Revision, p.Era, p.NewToken, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil}
+	out := shipment{p.Tenant, p.Catalog.Revision, p.Era, p.NewToken, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil, nil}
 	for _, call := range p.Calls {
 		out.Calls = append(out.Calls, shippedCall{
 			Target: call.Target, Payload: call.Payload, Cause: call.Cause, Once: call.Once, Expected: call.Expected, Line: call.Line, Failure: portable(call.Err),
 		})
+		if p.Bookmark != "" {
+			out.Fingerprints = append(out.Fingerprints, call.Fingerprint)
+		}
 	}
 	in, err := ask[receipt](ctx, owner, parcelPath, &out)
 	if err != nil || len(in.Outcomes) != len(p.Calls) {
@@ -124,13 +129,16 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 		Tenant: in.Tenant, Era: in.Era, NewToken: in.NewToken, From: in.From, StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes,
 		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: c.node.Catalog(),
 	}
-	for _, each := range in.Calls {
+	for i, each := range in.Calls {
 		call := &shard.Call{Target: each.Target, Err: restored(each.Failure)}
 		if call.Err == nil && in.Import == nil {
 			// The sender has checked who may make it.
 			call = shard.Resolve(p.Catalog, app.Message{Target: each.Target, Payload: each.Payload}, catalog.ForHandlers)
 		}
 		call.Cause, call.Once, call.Expected, call.Line = each.Cause, each.Once, each.Expected, each.Line
+		if i < len(in.Fingerprints) {
+			call.Fingerprint = in.Fingerprints[i]
+		}
 		p.Calls = append(p.Calls, call)
 	}
 	c.node.Receive(ctx, p)

@@ -39,6 +39,7 @@ var leastToken = map[string]string{
 	"GET " + tenant + "/queries/{name}":                 "user",
 	"POST " + tenant + "/queries/{name}":                "user",
 	"GET " + tenant + "/models":                         "backend",
+	"GET " + tenant + "/imports":                        "backend",
 	"GET " + tenant + "/timers":                         "backend",
 	"DELETE " + tenant + "/timers/{id}":                 "backend",
 	"GET " + tenant + "/processes":                      "backend",

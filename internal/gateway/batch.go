@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"sync"
@@ -48,7 +49,8 @@ type batch struct {
 }
 
 func (g *Gateway) batch(r *request) error {
-	p := r.parameters("import", "file", "start")
+	p := r.parameters("import", "file", "start", "modified", "compared")
+	modified, compared := p.number("modified", 0, math.MinInt64, math.MaxInt64), p.flag("compared")
 	limit := g.node.Config.Limits.BodyBytes
 	if p.err != nil {
 		return p.err
@@ -62,7 +64,7 @@ func (g *Gateway) batch(r *request) error {
 		lines:    make(chan line, linesAhead), ahead: semaphore.NewWeighted(int64(bodiesAhead * limit)),
 		replies: make(chan []byte, 4*linesAhead), backlog: semaphore.NewWeighted(replyBacklogBytes),
 	}
-	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import")), Start: p.Get("start")}
+	file := shard.Import{Content: p.Get("import"), File: cmp.Or(p.Get("file"), p.Get("import")), Start: p.Get("start"), Modified: modified, Compared: compared}
 	if p.Has("import") {
 		if err := cmp.Or(app.CheckKey(file.Content), app.CheckKey(file.File), app.CheckKey(cmp.Or(file.Start, file.File))); err != nil {
 			return err
@@ -119,6 +121,7 @@ func (b *batch) stream() (whole bool) {
 
 func (b *batch) readLines(ctx context.Context) error {
 	reader := newLineReader(patientReader{b.Body, b.control}, b.tenant, b.cause(), b.gateway.node.Config.Limits.BodyBytes)
+	reader.importing = b.sequence.Bookmark != ""
 	for {
 		next, err := reader.next(b.gateway.node.Catalog)
 		if err == nil && next.Line > 1 { // the first has counted as the request

@@ -21,6 +21,8 @@ type lineReader struct {
 	tenant string
 	cause  app.Cause
 	limit  int
+	// importing has calls given their fingerprints.
+	importing bool
 	// number counts all lines, and calls those that are not blank.
 	number, calls int64
 	buf           []byte
@@ -85,6 +87,9 @@ func (l *lineReader) parse(deployed *catalog.Catalog, text []byte) *shard.Call {
 	call := node.ClientCall(deployed, message, l.cause, key)
 	if call.Err != nil {
 		return failedCall(call.Err)
+	}
+	if l.importing {
+		call.Fingerprint = node.Fingerprint(message, key)
 	}
 	return call
 }

@@ -69,6 +69,22 @@ func (g *Gateway) timers(r *request) error {
 	return respondList(r, "timers", timers, err)
 }
 
+func (g *Gateway) imports(r *request) error {
+	p := r.parameters("after", "limit")
+	after, limit := p.number("after", 0, 0, math.MaxInt64), p.limit()
+	if p.err != nil {
+		return p.err
+	}
+	var steps []client.Imported
+	err := g.node.Shards.Do(r.tenant, shard.Reader, func(s *shard.Shard) error {
+		for _, step := range s.Store().ImportedAfter(after, limit) {
+			steps = append(steps, client.Imported(step))
+		}
+		return nil
+	})
+	return respondList(r, "imports", steps, err)
+}
+
 func (g *Gateway) cancelTimer(r *request) error {
 	timer, err := g.node.CancelTimer(r.tenant, r.PathValue("id"))
 	return respondList(r, "timers", []client.Timer{timer}, err)

@@ -30,6 +30,7 @@ var routes = []route{
 	{"GET " + tenantPath + "/models", backend, reading, (*Gateway).readModels},
 	{"GET /openapi.json", backend, anywhere, (*Gateway).openAPI},
 	{"GET " + tenantPath, backend, reading, (*Gateway).status},
+	{"GET " + tenantPath + "/imports", backend, reading, (*Gateway).imports},
 	{"GET " + tenantPath + "/timers", backend, reading, (*Gateway).timers},
 	{"DELETE " + tenantPath + "/timers/{id}", backend, changing, (*Gateway).cancelTimer},
 	{"GET " + tenantPath + "/processes", backend, reading, (*Gateway).processes},

@@ -137,6 +137,7 @@ type Batch struct {
 	Letters    []*Letter   `cbor:"Letters"`
 	Departures []Departure `cbor:"Departures"`
 	Marks      []Mark      `cbor:"Marks"`
+	Imported   []Imported  `cbor:"Imported,omitempty"`
 	// Clock, if set, is a time that later events must not precede.
 	Clock int64 `cbor:"Clock"`
 	// Rewind, if set, is the time that the machine's clock was set back to.
@@ -163,6 +164,9 @@ func (s *Store) Apply(batch *Batch) {
 	}
 	for _, d := range batch.Departures {
 		s.db.Write(`INSERT OR IGNORE INTO departures VALUES (?, ?)`).Text(d.CorrelationID).Text(d.Tenant).Run()
+	}
+	for i := range batch.Imported {
+		s.putImported(&batch.Imported[i])
 	}
 	for _, mark := range batch.Marks {
 		s.putMark(mark)
