@@ -6,19 +6,19 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// maxInstances keeps the process below Linux's default of 65,530 mappings, past
-// which Go's own allocator would end it. An instance has two.
-const maxInstances = 28_000
+// maxMappings keeps the process below Linux's default of 65,530 mapped areas, past
+// which Go's own allocator would end it. A guest's mapping has two.
+const maxMappings = 28_000
 
 var errBudget = app.Errorf(app.Unavailable, "the node's memory budget for guests is used up")
 
-// budget bounds the memory of all instances, and their number.
+// budget bounds the memory of all instances, and the number of their mappings.
 type budget struct {
-	bytes, instances quota
+	bytes, mappings quota
 }
 
 func newBudget(totalBytes int, reclaim func() bool) *budget {
-	return &budget{bytes: quota{total: int64(totalBytes), reclaim: reclaim}, instances: quota{total: maxInstances, reclaim: reclaim}}
+	return &budget{bytes: quota{total: int64(totalBytes), reclaim: reclaim}, mappings: quota{total: maxMappings, reclaim: reclaim}}
 }
 
 type quota struct {

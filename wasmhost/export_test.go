@@ -14,8 +14,8 @@ func (h *Host) HidePageMap() {
 // HasPageMap reports whether the host has that list.
 func (h *Host) HasPageMap() bool { return h.pages.file != nil }
 
-// Instances counts the host's instances.
-func (h *Host) Instances() int64 { return h.budget.instances.used.Load() }
+// Instances counts the host's instances that have memory.
+func (h *Host) Instances() int64 { return h.budget.mappings.used.Load() }
 
 // HasSnapshot reports whether the module's instances can be reset.
 func (m *Module) HasSnapshot() bool { return m.origin.started }

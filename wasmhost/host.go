@@ -55,8 +55,7 @@ type Host struct {
 	// keptBytes is the memory of a module's idle instances from which on a tenant
 	// that has none takes over another's, and gets no new one.
 	keptBytes int
-	// waiting counts the guests that are in an effect.
-	waiting atomic.Int64
+	unparked  unparked
 	// serial numbers modules, bindings and requests.
 	serial atomic.Int64
 	// inUse is read-locked by each call, and locked for good by Close.

@@ -11,9 +11,6 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// crowd is how many guests may wait for effects before their memory is worth counting page by page.
-const crowd = 64
-
 // provideImports gives a runtime all that a guest may import.
 func provideImports(ctx context.Context, runtime wazero.Runtime) error {
 	i32 := api.ValueTypeI32
@@ -61,21 +58,4 @@ func hostEffect(ctx context.Context, stack []uint64) {
 	}
 	in.pending = in.wire.Encode(in.pending[:0], answer)
 	stack[0] = uint64(len(in.pending))
-}
-
-func (h *Host) crowded() bool { return h.waiting.Load() > crowd }
-
-// await carries out an effect. The guest cannot write meanwhile, so in a crowd it
-// is charged only for the pages that are its own.
-func (in *instance) await(effect *app.Effect) (*app.Answer, error) {
-	in.host.waiting.Add(1)
-	defer in.host.waiting.Add(-1)
-	if in.host.crowded() {
-		var known bool
-		if in.written, known = in.host.pages.written(in.memory.bytes(), in.written[:0]); known {
-			in.memory.charge(len(in.written) * hostPageBytes)
-			defer in.memory.charge(in.memory.size)
-		}
-	}
-	return in.effects.Do(effect)
 }

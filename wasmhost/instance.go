@@ -35,7 +35,8 @@ type instance struct {
 	self       context.Context
 	startBytes int
 	// written is room for the offsets of written pages.
-	written []int
+	written            []int
+	mayPark, wasParked bool
 
 	// binding is a serial number from when it got its owner, and served is set after the first call since.
 	owner   owner
@@ -64,11 +65,11 @@ type selfKey struct{}
 
 // instantiate returns a started instance that has served nobody.
 func (m *Module) instantiate(ctx context.Context, waits bool) (*instance, error) {
-	memory, err := m.host.budget.newMemory(m.host.Limits.GuestBytes, waits)
+	memory, err := m.host.budget.newMemory(m.origin, m.host.Limits.GuestBytes, waits)
 	if err != nil {
 		return nil, err
 	}
-	in := &instance{host: m.host, origin: m.origin, memory: memory, stopped: make(chan struct{})}
+	in := &instance{host: m.host, origin: m.origin, memory: memory, mayPark: m.reassigns(), stopped: make(chan struct{})}
 	in.self = context.WithValue(context.Background(), selfKey{}, in)
 	in.module, err = m.host.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.self, memory), m.compiled, in.system())
 	if err != nil {
@@ -91,14 +92,12 @@ func (m *Module) instantiate(ctx context.Context, waits bool) (*instance, error)
 
 func (in *instance) start(ctx context.Context) error {
 	if !in.origin.started && len(in.origin.memory) > in.memory.size {
-		return app.Errorf(app.HandlerFailed, "the module's data lies outside its memory")
+		return errDataOutside
 	}
-	err := in.memory.mapSnapshot(in.origin)
-	if err == nil && in.origin.started {
-		err = in.resume()
-	}
-	if err != nil {
-		return app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
+	if in.origin.started {
+		if err := in.resume(); err != nil {
+			return app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
+		}
 	}
 	if !in.memory.reserve(in.memory.size) {
 		return errBudget
@@ -113,7 +112,9 @@ func (in *instance) start(ctx context.Context) error {
 
 // reset takes the instance back to its snapshot. After an error it must be closed.
 func (in *instance) reset() error {
-	private, err := in.restoreMemory()
+	var known bool
+	in.written, known = in.host.pages.written(in.memory.bytes(), in.written[:0])
+	private, err := in.origin.restore(in.memory.mapped, in.written, known)
 	if err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func (in *instance) run(ctx context.Context, limit time.Duration, function api.F
 		failure = app.Errorf(app.Timeout, "the handler ran past its time limit of %v", limit.Round(time.Millisecond))
 	case cancelled:
 		failure = app.Errorf(app.Unavailable, "the handler was interrupted")
-	case in.memory.denied && in.memory.size < in.host.Limits.GuestBytes/4:
+	case errors.Is(trap, errBudget), in.memory.denied && in.memory.size < in.host.Limits.GuestBytes/4:
 		// Others have used up the budget; this guest was modest.
 		return errBudget
 	default:

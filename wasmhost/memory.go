@@ -3,7 +3,6 @@ package wasmhost
 import (
 	"errors"
 	"sync"
-	"unsafe"
 
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
@@ -17,13 +16,17 @@ const (
 	anonymous = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
 )
 
+var errDataOutside = app.Errorf(app.HandlerFailed, "the module's data lies outside its memory")
+
 // linearMemory is a guest's memory. It is mapped at its largest size, so that
 // growth copies nothing, and only pages that the guest writes are its own.
 type linearMemory struct {
 	budget *budget
-	mapped []byte
+	// mapped is nil while the guest is parked.
+	mapped   []byte
+	maxBytes int
 	// size is what the guest has. charged is as much or, while the guest cannot
-	// write, only the pages that are its own.
+	// write, only what is its own.
 	size, charged int
 	// waits says whose share of the budget growth comes from, and denied that some was refused.
 	waits, denied bool
@@ -33,17 +36,44 @@ type linearMemory struct {
 	freeOnce sync.Once
 }
 
-func (b *budget) newMemory(maxBytes int, waits bool) (*linearMemory, error) {
-	if !b.instances.reserve(1, waits) {
+func (b *budget) newMemory(origin *snapshot, maxBytes int, waits bool) (*linearMemory, error) {
+	if len(origin.memory) > maxBytes {
+		return nil, errDataOutside
+	}
+	// attach counts the mapping, whether or not there is room for it.
+	if !b.mappings.reserve(1, waits) {
 		return nil, errBudget
 	}
-	mapped, err := unix.Mmap(-1, 0, maxBytes, readWrite, anonymous)
-	if err != nil {
-		b.instances.used.Add(-1)
+	defer b.mappings.used.Add(-1)
+	m := &linearMemory{budget: b, maxBytes: maxBytes, waits: waits}
+	if err := m.attach(origin); err != nil {
 		return nil, app.Errorf(app.Unavailable, "no memory for a guest instance: %v", err)
 	}
-	avoidHugePages(mapped)
-	return &linearMemory{budget: b, mapped: mapped, waits: waits}, nil
+	return m, nil
+}
+
+// attach gives m a mapping whose content is the snapshot's.
+func (m *linearMemory) attach(origin *snapshot) (err error) {
+	mapped := origin.spares.take()
+	if mapped == nil {
+		if mapped, err = unix.Mmap(-1, 0, m.maxBytes, readWrite, anonymous); err != nil {
+			return err
+		}
+		avoidHugePages(mapped)
+		if err := origin.mapOver(mapped); err != nil {
+			return errors.Join(err, unix.Munmap(mapped))
+		}
+	}
+	m.mapped = mapped
+	m.budget.mappings.used.Add(1)
+	return nil
+}
+
+// detach hands m's mapping to the caller.
+func (m *linearMemory) detach() (mapped []byte) {
+	mapped, m.mapped = m.mapped, nil
+	m.budget.mappings.used.Add(-1)
+	return mapped
 }
 
 func (m *linearMemory) bytes() []byte { return m.mapped[:m.size:m.size] }
@@ -81,8 +111,8 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 	return m.bytes()
 }
 
-// resize sets the size that the guest sees, also to a smaller one. wazero has no
-// call for that, but after growth it takes whatever Reallocate returns.
+// resize sets the size that the guest sees, also to a smaller one, and the mapping.
+// wazero has no call for that, but after growth it takes whatever Reallocate returns.
 func (m *linearMemory) resize(guest api.Memory, size int) error {
 	if size == m.size {
 		return nil
@@ -95,31 +125,11 @@ func (m *linearMemory) resize(guest api.Memory, size int) error {
 	return nil
 }
 
-// remap drops all pages. The memory is then a private copy of the snapshot's, and zero after that.
-func (m *linearMemory) remap(s *snapshot) error {
-	if rest := m.mapped[len(s.memory):]; len(rest) > 0 {
-		if _, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&rest[0]), uintptr(len(rest)), readWrite, anonymous|unix.MAP_FIXED); err != nil {
-			return err
-		}
-		avoidHugePages(rest)
-	}
-	return m.mapSnapshot(s)
-}
-
-func (m *linearMemory) mapSnapshot(s *snapshot) error {
-	if len(s.memory) == 0 {
-		return nil
-	}
-	_, err := unix.MmapPtr(int(s.file.Fd()), 0, unsafe.Pointer(&m.mapped[0]), uintptr(len(s.memory)), readWrite,
-		unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_NORESERVE)
-	return err
-}
-
 // Free implements experimental.LinearMemory.
 func (m *linearMemory) Free() {
 	m.freeOnce.Do(func() {
-		_ = unix.Munmap(m.mapped)
-		m.charge(0)
-		m.budget.instances.used.Add(-1)
+		if m.charge(0); m.mapped != nil {
+			_ = unix.Munmap(m.detach())
+		}
 	})
 }

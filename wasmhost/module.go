@@ -94,9 +94,12 @@ func (m *Module) Invoke(ctx context.Context, limit time.Duration, request *app.R
 	if response.Kept.Slot != 0 {
 		response.Kept.Instance = in.binding
 	}
-	if response.Retire || in.spent() {
+	switch {
+	case response.Retire || in.spent():
 		in.close()
-	} else {
+	case in.wasParked:
+		in.retire()
+	default:
 		m.release(in)
 	}
 	if response.Failure != nil {
@@ -141,11 +144,9 @@ func (m *Module) acquire(ctx context.Context, o owner) (in *instance, err error)
 }
 
 // release keeps an instance for its tenant, or else resets it at once. A request
-// without a tenant, such as a webhook's, may have been anyone's. And among a crowd
-// of attempts, each instance would in time fill its own heap with garbage.
+// without a tenant, such as a webhook's, may have been anyone's.
 func (m *Module) release(in *instance) {
-	keep := in.owner.tenant != "" && !(in.owner.waits && m.reassigns() && m.host.crowded())
-	if keep && m.host.pool.put(in) {
+	if in.owner.tenant != "" && m.host.pool.put(in) {
 		return
 	}
 	if in.owner = (owner{module: m.serial}); !m.origin.started || in.reset() != nil || !m.host.pool.put(in) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,7 @@ type snapshot struct {
 	globals []uint64
 	// generators holds the addresses that need a new seed after each restore.
 	generators []int
+	spares     spares
 }
 
 func newSnapshot(memory []byte) (*snapshot, error) {
@@ -65,22 +67,39 @@ func (in *instance) snapshot(generators []int) (*snapshot, error) {
 	return s, nil
 }
 
-// restoreMemory undoes every write to an instance's memory, and returns how many bytes remain its own.
-func (in *instance) restoreMemory() (private int, err error) {
-	memory, original := in.memory.bytes(), in.origin.memory
-	written, known := in.host.pages.written(memory, in.written[:0])
+// restore undoes the writes to a mapping of the snapshot, and returns how many bytes remain its own.
+func (s *snapshot) restore(mapped []byte, written []int, known bool) (private int, err error) {
 	if private = len(written) * hostPageBytes; !known || private > maxCopiedBytes {
-		return 0, in.memory.remap(in.origin)
+		return 0, s.remap(mapped)
 	}
 	for _, at := range written {
-		if page := memory[at : at+hostPageBytes]; at < len(original) {
-			copy(page, original[at:])
+		if page := mapped[at : at+hostPageBytes]; at < len(s.memory) {
+			copy(page, s.memory[at:])
 		} else {
 			clear(page)
 		}
 	}
-	in.written = written
 	return private, nil
+}
+
+// remap drops all pages. The mapping is then a private copy of the snapshot, and zero after that.
+func (s *snapshot) remap(mapped []byte) error {
+	if rest := mapped[len(s.memory):]; len(rest) > 0 {
+		if _, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&rest[0]), uintptr(len(rest)), readWrite, anonymous|unix.MAP_FIXED); err != nil {
+			return err
+		}
+		avoidHugePages(rest)
+	}
+	return s.mapOver(mapped)
+}
+
+func (s *snapshot) mapOver(mapped []byte) error {
+	if len(s.memory) == 0 {
+		return nil
+	}
+	_, err := unix.MmapPtr(int(s.file.Fd()), 0, unsafe.Pointer(&mapped[0]), uintptr(len(s.memory)), readWrite,
+		unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_NORESERVE)
+	return err
 }
 
 // resume gives an instance whose memory is the snapshot's all else that it had then, but other random numbers.

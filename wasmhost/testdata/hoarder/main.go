@@ -94,3 +94,13 @@ var (
 		return fmt.Sprint(oldrand.Int63(), newrand.Uint64(), maphash.String(maphash.MakeSeed(), ""), " ", rand.Text())
 	})
 )
+
+var _ = sdk.Operation(module, "wait", func(a *sdk.Attempt, word string) ([]string, error) {
+	cache.ContainsOrAdd(word, true)
+	for range 2 {
+		if _, err := a.Fetch(sdk.Request{Service: "slow"}); err != nil {
+			return nil, err
+		}
+	}
+	return append(cache.Keys(), word), nil
+})
