@@ -81,9 +81,8 @@ func (f *fold) slice(s *Shard) (done bool, err error) {
 	}
 	target := app.Target{Tenant: s.tenant, Aggregate: f.key.Aggregate, ID: f.key.ID}
 	state, err := f.aggregate.Fold(target, f.snapshot.State, facts)
-	if app.CodeOf(err) == app.Timeout && len(facts) > 1 {
-		// Each event had the time limit to itself when it was new.
-		f.stride = max(len(facts)/8, 1)
+	if stride, again := shorterStride(err, facts); again {
+		f.stride = stride
 		return false, nil
 	}
 	if err != nil {
@@ -94,6 +93,12 @@ func (f *fold) slice(s *Shard) (done bool, err error) {
 		s.store.SetSnapshot(f.key, f.snapshot)
 	}
 	return len(f.unapplied) == 0, nil
+}
+
+// shorterStride says how many events to try after facts ran out of time together.
+// Each had the time limit to itself when it was new.
+func shorterStride(err error, facts []app.Fact) (stride int, again bool) {
+	return max(len(facts)/8, 1), app.CodeOf(err) == app.Timeout && len(facts) > 1
 }
 
 func (f *fold) run(s *Shard) {

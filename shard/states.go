@@ -64,16 +64,23 @@ func (all *Shards) StateAt(ctx context.Context, tenant string, aggregate *catalo
 	}
 	slices.Reverse(positions)
 	overshoot := int(max(stream.Version-version, 0))
+	target, stride := app.Target{Tenant: tenant, Aggregate: aggregate.Name, ID: id}, sliceEvents
 	for positions = positions[:max(len(positions)-overshoot, 0)]; len(positions) > 0 && err == nil; {
 		var facts []app.Fact
 		read(func(db *store.Store) {
-			for size := 0; len(positions) > 0 && len(facts) < sliceEvents && size < sliceBytes; positions = positions[1:] {
-				facts = append(facts, db.Fact(positions[0]))
+			for size := 0; len(facts) < min(len(positions), stride) && size < sliceBytes; {
+				facts = append(facts, db.Fact(positions[len(facts)]))
 				size += len(facts[len(facts)-1].Payload)
 			}
 		})
-		if err == nil {
-			state.State, err = aggregate.Fold(app.Target{Tenant: tenant, Aggregate: aggregate.Name, ID: id}, state.State, facts)
+		if err != nil {
+			break
+		}
+		folded, failure := aggregate.Fold(target, state.State, facts)
+		if shorter, again := shorterStride(failure, facts); again {
+			stride = shorter
+		} else {
+			state.State, positions, err = folded, positions[len(facts):], failure
 		}
 	}
 	return state, err

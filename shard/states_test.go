@@ -1,10 +1,12 @@
 package shard_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -40,4 +42,24 @@ func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {
 	w.Alter(`UPDATE milestones SET state_code = 'other', state = '{"total":-1}'`)
 	w.Start()
 	checkAll(1280)
+}
+
+// slowFolder runs out of time for more than a few events at once.
+type slowFolder struct{ app.Module }
+
+func (m slowFolder) Invoke(ctx context.Context, limit time.Duration, r *app.Request, host app.Host) (*app.Response, error) {
+	if len(r.Facts) > 5 {
+		return nil, app.Errorf(app.Timeout, "too slow")
+	}
+	return m.Module.Invoke(ctx, limit, r, host)
+}
+
+func TestEventsThatTakeTooLongTogetherAreFoldedInParts(t *testing.T) {
+	w := NewWith(t, slowFolder{Fixture(t)})
+	w.AddMany("a", 100)
+	w.Stop()
+	w.Alter(`UPDATE streams SET state_code = 'other'`)
+	w.Start()
+	require.Contains(t, w.HTTP("GET", "aggregates/cell/a?version=90", "").Body, `"total":90}`)
+	w.Totals(map[string]int64{"a": 100})
 }
