@@ -24,8 +24,7 @@ func (f effects) Do(*app.Effect) (*app.Answer, error) {
 }
 
 func TestCloseWaitsForRunningCallsAndRefusesNewOnes(t *testing.T) {
-	host, err := wasmhost.New(t.Context(), wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.Default()})
-	require.NoError(t, err, "opening the host")
+	host := wasmhost.New(wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.Default()})
 	module, err := host.Load(t.Context(), rig.File(t, Path("internal/fixture/guest")))
 	require.NoError(t, err, "loading the module")
 	invoke := func(during effects) error {

@@ -33,7 +33,7 @@ func hosted(t *testing.T, limits func(*app.Limits)) *World {
 
 func TestAGuestThatMisbehavesFailsOnlyItsOwnCall(t *testing.T) {
 	w := hosted(t, func(l *app.Limits) { l.GuestBytes = 64 << 20 })
-	for how, words := range map[string]string{"panic": "the fixture panicked", "recurse": "", "eat": "out of memory", "exit": "exit_code(3)"} {
+	for how, words := range map[string]string{"panic": "the fixture panicked", "recurse": "", "eat": "out of memory", "exit": "exit_code(3)", "ramble": "the last words"} {
 		w.Add("a", 1)
 		_, err := misbehave(w, how)
 		Fails(t, err, app.HandlerFailed, words)
@@ -41,11 +41,16 @@ func TestAGuestThatMisbehavesFailsOnlyItsOwnCall(t *testing.T) {
 		require.Zero(t, w.Node.GuestMemoryBytes(), "guest memory after "+how)
 	}
 	require.Contains(t, w.Log(), "fixture/cell.go")
-	w.Totals(map[string]int64{"a": 4})
+	w.Totals(map[string]int64{"a": 5})
+}
 
+func TestAGuestsLogKeepsItsLevelsAndAttributes(t *testing.T) {
+	w := hosted(t, func(*app.Limits) {})
 	_, err := misbehave(w, "print")
 	require.NoError(t, err)
 	require.Contains(t, w.Log(), `tenant=acme handler=cell/a/misbehave text="hello from the guest"`)
+	require.Contains(t, w.Log(), `level=WARN msg="handler output" tenant=acme handler=cell/a/misbehave text="low\nbalance" fields.cents=4611686018427387905 fields.tenant=other`+"\n")
+	require.NotContains(t, w.Log(), "a detail", "below the server's level")
 }
 
 func TestAGuestThatSpinsOrSleepsIsStoppedWhileOthersAreServed(t *testing.T) {

@@ -71,7 +71,7 @@ func (m *Module) instantiate(ctx context.Context, waits bool) (*instance, error)
 	}
 	in := &instance{host: m.host, origin: m.origin, memory: memory, mayPark: m.reassigns(), stopped: make(chan struct{})}
 	in.self = context.WithValue(context.Background(), selfKey{}, in)
-	in.module, err = m.host.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.self, memory), m.compiled, in.system())
+	in.module, err = m.code.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.self, memory), m.code.compiled, in.system())
 	if err != nil {
 		memory.Free()
 		return nil, app.Errorf(app.HandlerFailed, "the module cannot be instantiated: %v", err)

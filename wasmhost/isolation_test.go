@@ -29,8 +29,7 @@ const hoarder = "testdata/hoarder"
 // load gives a module a host of its own, on which tenants take over each other's instances.
 func load(t *testing.T, file []byte) (*wasmhost.Host, *wasmhost.Module) {
 	t.Helper()
-	host, err := wasmhost.New(t.Context(), wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
+	host := wasmhost.New(wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.New(slog.DiscardHandler)})
 	t.Cleanup(host.Close)
 	host.Reassign()
 	module, err := host.Load(t.Context(), file)

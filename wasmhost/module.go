@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tetratelabs/wazero"
-
 	"github.com/actord/actord/app"
 )
 
@@ -22,9 +20,9 @@ const (
 
 // Module is a compiled WASM file. It implements app.Module.
 type Module struct {
-	host     *Host
-	serial   int64
-	compiled wazero.CompiledModule
+	host   *Host
+	serial int64
+	code   machineCode
 	// globals names the exports of its mutable globals.
 	globals  []string
 	origin   *snapshot
@@ -161,17 +159,7 @@ func (m *Module) call(ctx context.Context, in *instance, limit time.Duration, re
 	response, err := in.call(ctx, limit, &sent, host)
 	in.served = true
 	if output := in.output.drain(); output != "" {
-		m.logOutput(request, output)
+		logOutput(m.host.Log, request, output)
 	}
 	return response, err
-}
-
-func (m *Module) logOutput(request *app.Request, output string) {
-	log := m.host.Log.With("tenant", request.Target.Tenant, "handler", request.Target.String())
-	if run := request.Run; run != nil {
-		log = log.With("key", run.Key, "attempt", run.Number)
-	}
-	for line := range strings.Lines(output) {
-		log.Info("handler output", "text", strings.TrimSuffix(line, "\n"))
-	}
 }

@@ -40,8 +40,7 @@ func assemble(export string, code []byte, extra map[byte][]byte) []byte {
 
 func newHost(t *testing.T) *Host {
 	t.Helper()
-	host, err := New(t.Context(), Config{CacheDir: t.TempDir(), Limits: app.DefaultLimits(), Log: slog.Default()})
-	require.NoError(t, err)
+	host := New(Config{CacheDir: t.TempDir(), Limits: app.DefaultLimits(), Log: slog.Default()})
 	t.Cleanup(host.Close)
 	return host
 }
@@ -51,7 +50,7 @@ func unstarted(t *testing.T, host *Host, file []byte) *Module {
 	t.Helper()
 	code, err := rewrite(file)
 	require.NoError(t, err)
-	module, err := host.compile(t.Context(), &code)
+	module, err := host.newModule(t.Context(), &code)
 	require.NoError(t, err)
 	return module
 }

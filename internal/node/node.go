@@ -112,9 +112,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 			n.release()
 		}
 	}()
-	if n.host, err = wasmhost.New(ctx, wasmhost.Config{CacheDir: config.CacheDir, Limits: config.Limits, Log: config.Log}); err != nil {
-		return nil, err
-	}
+	n.host = wasmhost.New(wasmhost.Config{CacheDir: config.CacheDir, Limits: config.Limits, Log: config.Log})
 	if err := n.db.transact(n.prepare); err != nil {
 		return nil, err
 	}

@@ -56,11 +56,7 @@ func WASM(tb testing.TB, dir string) app.Module {
 	built.Lock()
 	defer built.Unlock()
 	if built.host == nil {
-		host, err := wasmhost.New(context.Background(), wasmhost.Config{CacheDir: CacheDir(tb), Limits: app.DefaultLimits(), Log: slog.Default()})
-		if err != nil {
-			tb.Fatal(err)
-		}
-		built.host = host
+		built.host = wasmhost.New(wasmhost.Config{CacheDir: CacheDir(tb), Limits: app.DefaultLimits(), Log: slog.Default()})
 	}
 	if built.modules[dir] == nil {
 		module, err := built.host.Load(context.Background(), file)
