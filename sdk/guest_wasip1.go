@@ -2,8 +2,6 @@ package sdk
 
 import (
 	"fmt"
-	"log/slog"
-	"os"
 	"runtime"
 	"unsafe"
 
@@ -22,11 +20,6 @@ var (
 	// unwiped holds the response until that is encoded.
 	unwiped wiper
 )
-
-// The host reads levels and attributes from lines of JSON, and decides which levels it keeps.
-func init() {
-	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})))
-}
 
 func wipeAfterResponse(w wiper) { unwiped = w }
 

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // flags keep the module, and so its hash, the same wherever and whenever it is built.
@@ -30,7 +31,13 @@ func Module(ctx context.Context, dir string) ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	out := filepath.Join(scratch, "module.wasm")
-	command := exec.CommandContext(ctx, "go", slices.Concat([]string{"build"}, flags, []string{"-buildmode=c-shared", "-o", out, "."})...)
+	arguments := slices.Concat([]string{"build"}, flags, []string{"-buildmode=c-shared", "-o", out})
+	if slices.Contains(dependencies(ctx, dir, "{{.ImportPath}}"), "log/slog") {
+		// The flag replaces the tags in GOFLAGS.
+		tags := dependencies(ctx, dir, `{{if not .DepOnly}}{{join context.BuildTags "\n"}}{{end}}`)
+		arguments = append(arguments, "-tags", strings.Join(append(tags, "actord_slog"), ","))
+	}
+	command := exec.CommandContext(ctx, "go", append(arguments, ".")...)
 	command.Dir, command.Env = dir, environment()
 	output, err := command.CombinedOutput()
 	switch {
