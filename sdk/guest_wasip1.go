@@ -68,6 +68,12 @@ func serve(size uint32) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(outbox))))<<32 | uint64(len(outbox))
 }
 
+// primed makes allocations escape to the heap.
+var primed struct {
+	plain    []uintptr
+	pointers []*byte
+}
+
 // makeRoom runs just before the host takes its snapshot. If a collection were due
 // soon after that, every reset would bring it about again.
 func makeRoom() {
@@ -75,6 +81,10 @@ func makeRoom() {
 	var memory runtime.MemStats
 	if runtime.ReadMemStats(&memory); memory.HeapAlloc+roomBytes > memory.NextGC {
 		runtime.GC()
+	}
+	// The first object of each size takes the allocator's slow path, which each reset would repeat too.
+	for words := 1; words <= 128; words++ {
+		primed.plain, primed.pointers = make([]uintptr, words), make([]*byte, words)
 	}
 }
 
