@@ -22,8 +22,16 @@ func TestWaitingGuestsShareMemoryAndEachWakesWithItsOwn(t *testing.T) {
 		if !withPageMap {
 			host.HidePageMap()
 		}
-		arrived, proceed := make(chan struct{}), [effectsEach]chan struct{}{make(chan struct{}), make(chan struct{})}
+		arrived, proceed := make(chan struct{}, guests*effectsEach), [effectsEach]chan struct{}{make(chan struct{}), make(chan struct{})}
 		var running sync.WaitGroup
+		failed := make(chan error, guests)
+		awaitOne := func() {
+			select {
+			case <-arrived:
+			case err := <-failed:
+				require.NoError(t, err)
+			}
+		}
 		for i := range guests {
 			running.Go(func() {
 				word, round := rand.Text(), 0
@@ -31,23 +39,29 @@ func TestWaitingGuestsShareMemoryAndEachWakesWithItsOwn(t *testing.T) {
 					Kind: app.Operate, Target: app.Target{Tenant: fmt.Sprint("t", i), Name: "wait"}, Run: &app.Run{}, Payload: []byte(strconv.Quote(word)),
 				}, effects(func() {
 					arrived <- struct{}{}
-					<-proceed[round]
+					select {
+					case <-proceed[round]:
+					case <-t.Context().Done():
+					}
 					round++
 				}))
-				if assert.NoError(t, err) {
+				if err != nil {
+					failed <- err
+				} else {
 					assert.JSONEq(t, fmt.Sprintf(`[%q,%[1]q]`, word), string(response.Result), "all words in the guest's cache, and the one on its stack")
 				}
 			})
-			<-arrived
+			awaitOne()
 		}
 		require.EqualValues(t, 64, host.Instances(), "guests that have memory")
 		require.Less(t, host.MemoryBytes(), int64(64*8<<20+guests*100<<10))
 		close(proceed[0])
 		for range guests {
-			<-arrived
+			awaitOne()
 		}
 		close(proceed[1])
 		running.Wait()
+		require.Empty(t, failed)
 		require.Less(t, host.Instances(), int64(guests/2), "idle instances")
 	}
 }
