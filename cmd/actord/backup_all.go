@@ -134,5 +134,10 @@ func saveTenants(ctx context.Context, t *terminal, server *client.Client, folder
 		}
 		return nil
 	})
+	if err != nil {
+		return written, err
+	}
+	// These come last, so that they include a tenant that was deleted meanwhile.
+	written.Deleted, err = client.Collect(server.Deleted(ctx))
 	return written, err
 }

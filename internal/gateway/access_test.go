@@ -63,6 +63,8 @@ var leastToken = map[string]string{
 	"GET " + tenant + "/backup":                         "admin",
 	"PUT " + tenant:                                     "admin",
 	"DELETE " + tenant:                                  "admin",
+	"GET /v1/deleted":                                   "admin",
+	"PUT " + tenant + "/deleted":                        "admin",
 	"PUT /v1/hold":                                      "admin",
 	"DELETE /v1/hold":                                   "admin",
 	"GET /v1/letters":                                   "admin",

@@ -54,6 +54,8 @@ var routes = []route{
 	{"GET " + tenantPath + "/backup", admin, reading, (*Gateway).backup},
 	{"PUT " + tenantPath, admin, uploading, (*Gateway).restore},
 	{"DELETE " + tenantPath, admin, changing, (*Gateway).deleteTenant},
+	{"GET /v1/deleted", admin, anywhere, (*Gateway).deleted},
+	{"PUT " + tenantPath + "/deleted", admin, changing, (*Gateway).noteDeleted},
 	{"PUT /v1/hold", admin, anywhere, (*Gateway).hold},
 	{"DELETE /v1/hold", admin, anywhere, (*Gateway).hold},
 	{"GET /v1/letters", admin, anywhere, (*Gateway).troubled},

@@ -41,6 +41,7 @@ func (n *Node) Restore(tenant, path string, options client.RestoreOptions) error
 				return err
 			}
 		}
+		n.forgetGuests(tenant)
 		// Its tasks must be found also after a crash right now.
 		return n.Index.Awake(tenant)
 	})
@@ -108,6 +109,7 @@ func (n *Node) Delete(tenant string) error {
 		if !present.Exists && present.Tombstone.DeletedAt == 0 {
 			return app.Errorf(app.NotFound, "no tenant %q", tenant)
 		}
+		n.forgetGuests(tenant)
 		return nil
 	})
 	if n.Shards.Eras.Past(tenant).Era != era {
@@ -120,8 +122,12 @@ func (n *Node) Delete(tenant string) error {
 	return err
 }
 
+// forgetGuests is for the check of a restore or a delete, which runs last while the tenant is closed.
+// Forget alone would come too late for a command that waits to be the first of the new era.
+func (n *Node) forgetGuests(tenant string) { n.host.Forget(tenant) }
+
 // Forget drops what the node has in memory of a tenant that was restored or deleted.
 func (n *Node) Forget(tenant string) {
 	n.EndFeeds(func(each string) bool { return each == tenant })
-	n.host.Forget(tenant)
+	n.forgetGuests(tenant)
 }
