@@ -13,13 +13,13 @@ import (
 
 // EventFilter selects events. Its zero value selects all.
 type EventFilter struct {
-	// After is the position to start after.
-	After         int64
+	// After is the position to start after, and Era the era that came with it.
+	After, Era    int64
 	Aggregate, ID string
 }
 
 func (f EventFilter) query() url.Values {
-	return query("after", decimal(f.After), "aggregate", f.Aggregate, "id", f.ID)
+	return query("after", decimal(f.After), "era", decimal(f.Era), "aggregate", f.Aggregate, "id", f.ID)
 }
 
 // Events gives a tenant's events up to the last one.

@@ -69,7 +69,7 @@ func EventOf(e *app.Event) Event {
 // EventPage is a part of a tenant's events.
 type EventPage struct {
 	Events []Event `json:"events"`
-	// Era changes when the tenant is restored or deleted. Pass it on with a position, to have one from before that refused.
+	// Era changes when the tenant is restored or deleted. A position counts only together with its era.
 	Era int64 `json:"era"`
 }
 
@@ -104,6 +104,8 @@ type Tenant struct {
 // Status sums up a tenant.
 type Status struct {
 	Position int64 `json:"position"`
+	// Era is as in EventPage.
+	Era int64 `json:"era,omitzero"`
 	// Pending counts the reactions and sends whose time has come, and that are
 	// neither done nor given up.
 	Pending int64 `json:"pending"`
@@ -221,6 +223,8 @@ type Retry struct {
 type Answer struct {
 	Result   json.RawMessage `json:"result"`
 	Position int64           `json:"position"`
+	// Era is as in EventPage.
+	Era int64 `json:"era,omitzero"`
 }
 
 // ReadModel is how far a read model has come in one tenant.

@@ -27,7 +27,7 @@ func (e *Engine) Status(tenant string) (status client.Status, err error) {
 	err = e.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		db := s.Store()
 		status = client.Status{
-			Position: db.Position(), Pending: db.CountPending(s.Now()), Timers: db.CountNamed(timerKind),
+			Position: db.Position(), Era: db.Era(), Pending: db.CountPending(s.Now()), Timers: db.CountNamed(timerKind),
 			Letters: e.countLetters(s), Ignored: db.Mark(ignoredMark),
 			TimersRejected: db.Mark(rejectedMark), TimersGivenUp: db.Mark(givenUpMark), AheadSeconds: max(db.EventTime()-s.Now(), 0) / 1e6,
 		}

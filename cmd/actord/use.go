@@ -150,6 +150,7 @@ func (c *stateCommand) Run(t *terminal) error {
 type eventsCommand struct {
 	Tenant    string `arg:""`
 	After     int64  `placeholder:"POSITION" help:"Start after this position."`
+	Era       int64  `help:"The era of that position, if the tenant was ever restored or deleted."`
 	Limit     uint64 `placeholder:"N" help:"Stop after so many events."`
 	Aggregate string `placeholder:"TYPE" help:"Only events of this aggregate type."`
 	ID        string `help:"Only events of aggregates with this id."`
@@ -162,7 +163,7 @@ var eventTable = table[client.Event]{"events", []string{"position", "time", "str
 }}
 
 func (c *eventsCommand) Run(t *terminal) error {
-	server, filter := c.client(), client.EventFilter{After: c.After, Aggregate: c.Aggregate, ID: c.ID}
+	server, filter := c.client(), client.EventFilter{After: c.After, Era: c.Era, Aggregate: c.Aggregate, ID: c.ID}
 	source := server.Events
 	if c.Follow {
 		source, server.Patience = server.Follow, time.Minute

@@ -29,7 +29,7 @@ declare namespace API {
 
   interface Tenant { name: string; bytes: number; awake: boolean; node?: string }
   interface Troubled { name: string; letters: number }
-  interface Status { position: number; pending: number; timers: number; letters: number; failing: number }
+  interface Status { position: number; era?: number; pending: number; timers: number; letters: number; failing: number }
 
   interface Aggregate { id: string; version: number }
   interface State { version: number; state: unknown }

@@ -26,9 +26,9 @@
 /** @typedef {{ error: OnError } & { [Type in Answer["type"]]?: (answer: Answer) => void }} Handlers */
 
 /**
- * The answer to a command. A query's has only `result` and `position`, and an operation's only `result`.
+ * The answer to a command. A query's has only `result`, `position` and `era`, and an operation's only `result`.
  * @template Result
- * @typedef {{ result: Result, position: number, version?: number, events?: string[], replayed?: boolean }} Reply
+ * @typedef {{ result: Result, position: number, era?: number, version?: number, events?: string[], replayed?: boolean }} Reply
  */
 
 /** An error from the server. `code` is stable, and `rejection` names a handler's reason. */
@@ -95,6 +95,17 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
     return () => asked.delete(ref) && send({ ref, type: "cancel" });
   }
 
+  /**
+   * The eras of the positions that the latest queries gave, so that a feed can start from such a position alone.
+   * @type {Map<number, number>}
+   */
+  const eras = new Map();
+  /** @type {(reply: { position: number, era: number }) => void} */
+  function noteEra({ position, era }) {
+    const [oldest] = eras.set(position, era).keys();
+    if (eras.size > 100 && oldest !== undefined) eras.delete(oldest);
+  }
+
   /** @type {<Result>(frame: Request) => Promise<Reply<Result>>} */
   const call = (frame) =>
     new Promise((resolve, error) =>
@@ -102,6 +113,7 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
         error,
         reply({ ref, type, ...reply }) {
           asked.delete(ref);
+          if (reply.era) noteEra(reply);
           resolve(/** @type {Reply<never>} */ (/** @type {unknown} */ (reply)));
         },
       }));
@@ -208,10 +220,10 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
      * @template Item
      * @param {string} name
      * @param {(data: Item, position: number) => void} onEvent
-     * @param {{ after?: number, aggregate?: string, id?: string, onError?: OnError }} options
+     * @param {{ after?: number, era?: number, aggregate?: string, id?: string, onError?: OnError }} options
      */
-    subscribe(name, onEvent, { after = 0, aggregate, id, onError = console.error } = {}) {
-      const frame = { type: "subscribe", name, after, aggregate, id };
+    subscribe(name, onEvent, { after = 0, era = eras.get(after), aggregate, id, onError = console.error } = {}) {
+      const frame = { type: "subscribe", name, after, era, aggregate, id };
       return ask(frame, { error: onError, event: ({ data, position, era }) => (Object.assign(frame, { after: position, era }), onEvent(/** @type {Item} */ (data), position)) });
     },
 

@@ -158,3 +158,45 @@ func TestASocketCanCallATenantThatWasRestoredAfterItOpened(t *testing.T) {
 	socket.Expect(`"type":"reply"`)
 	other.Totals(map[string]int64{"a": 2})
 }
+
+func TestAPositionCountsOnlyWithItsEra(t *testing.T) {
+	world := New(t)
+	for _, name := range []string{"restored", "deleted"} {
+		w := world.In(name)
+		w.Add("a", 1)
+		restore := backUp(w)
+		w.Add("a", 1)
+		require.Equal(t, http.StatusOK, w.HTTP("GET", "events?after=2", "").Status)
+		if name == "restored" {
+			restore()
+		} else {
+			deleteTenant(w)
+		}
+		w.AddMany("a", 3)
+
+		require.Equal(t, http.StatusGone, w.HTTP("GET", "events?after=2", "").Status, name)
+		require.Equal(t, http.StatusGone, w.HTTP("GET", "feeds/public_notes?after=2", "").Status, name)
+		socket := dial(t, w)
+		socket.Send(`{"ref":1,"type":"subscribe","after":2}`)
+		socket.Expect(`"code":"gone"`)
+
+		era := w.Status().Era
+		socket.Send(`{"ref":2,"type":"subscribe","after":2,"era":` + JSON(era) + `}`)
+		socket.Expect(`"type":"reply"`)
+		events, err := client.Collect(w.Client.Events(t.Context(), name, client.EventFilter{After: 2, Era: era}))
+		require.NoError(t, err)
+		require.Equal(t, w.Events()[2:], events)
+		require.Equal(t, http.StatusOK, w.HTTP("GET", "events?after=2&era=*", "").Status, name)
+	}
+}
+
+func TestAFeedStartsFromAQuerysPositionAfterARestore(t *testing.T) {
+	w := NewWith(t, rig.WASM(t, Path("examples/bank")))
+	w.Deploy(rig.WASM(t, Path("examples/ledger")))
+	require.Equal(t, http.StatusOK, w.HTTP("POST", "aggregates/wallet/a/deposit", `{"amount":1}`).Status)
+	backUp(w)()
+	require.Equal(t, "2\n", runScript(w, `
+		const { position } = await actord.query("total");
+		await actord.command("wallet", "a", "deposit", { amount: 1 });
+		console.log(await new Promise((heard, onError) => actord.subscribe("", (_, at) => heard(String(at)), { after: position, onError })));`))
+}

@@ -39,7 +39,11 @@ type interest struct {
 
 func (r *request) interest(p *parameters) interest {
 	i := interest{feed: r.PathValue("name"), filter: store.EventFilter{Aggregate: p.Get("aggregate"), ID: p.Get("id")}}
-	i.after = node.Cursor{Position: p.number("after", 0, 0, math.MaxInt64), Era: p.number("era", shard.Any, 0, math.MaxInt64)}
+	i.after = node.Cursor{Position: p.number("after", 0, 0, math.MaxInt64), Era: shard.Any}
+	// Without an era a position is of the first, as in an ETag. It could else be read against another history.
+	if p.Get("era") != "*" {
+		i.after.Era = p.number("era", 0, 0, math.MaxInt64)
+	}
 	if last := r.Header.Get("Last-Event-ID"); last != "" {
 		var ok bool
 		if i.after.Position, i.after.Era, ok = parseInEra(last); !ok {

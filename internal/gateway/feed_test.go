@@ -19,7 +19,7 @@ import (
 	. "github.com/actord/actord/internal/enginetest"
 )
 
-func listen(t *testing.T, w *World) *httptest.Server {
+func listen(t testing.TB, w *World) *httptest.Server {
 	t.Helper()
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)

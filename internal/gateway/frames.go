@@ -34,7 +34,7 @@ type frame struct {
 }
 
 func parseFrame(text []byte) *frame {
-	f := &frame{Era: shard.Any, size: int64(len(text))}
+	f := &frame{size: int64(len(text))}
 	if err := json.Unmarshal(text, f, json.RejectUnknownMembers(true)); err != nil {
 		var known struct {
 			Ref jsontext.Value `json:"ref"`

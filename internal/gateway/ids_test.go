@@ -88,25 +88,32 @@ func TestAnEncodedSlashStaysInItsIDBesideCharactersThatAreNotEncoded(t *testing.
 	}
 }
 
-func TestTheJavaScriptClientTakesEveryID(t *testing.T) {
+// runScript runs JavaScript in which actord is a connection to the tenant, and returns what it printed.
+func runScript(w *World, script string) string {
 	if _, err := exec.LookPath("node"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("this test needs Node.js")
+		w.TB.Skip("this test needs Node.js")
 	}
-	w := NewWith(t, fixture.Module)
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(w.TB.Context(), Patience)
 	defer cancel()
 	output, err := exec.CommandContext(ctx, "node", "--input-type=module", "--eval", fmt.Sprintf(`
 		import { connect } from "./actord.js";
-		const actord = connect({ url: %q, tenant: "acme", token: %q });
+		const actord = connect({ url: %q, tenant: %q, token: %q });
+		%s
+		actord.close();`, listen(w.TB, w).URL, w.Tenant, w.Client.Token, script)).CombinedOutput()
+	require.NoError(w.TB, err, "%s", output)
+	return string(output)
+}
+
+func TestTheJavaScriptClientTakesEveryID(t *testing.T) {
+	w := NewWith(t, fixture.Module)
+	output := runScript(w, fmt.Sprintf(`
 		for (const id of %s) {
 			await actord.command("cell", id, "user_note", { text: "hello" });
 			await new Promise((heard, onError) => {
 				const stop = actord.subscribe("notes", () => heard(stop()), { id, onError });
 			});
 		}
-		console.log(await actord.command("cell", "\ud83d", "user_note", { text: "half an emoji" }).catch((problem) => problem.code));
-		actord.close();`, listen(t, w).URL, w.Client.Token, JSON(OddIDs))).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	require.Contains(t, string(output), "invalid")
+		console.log(await actord.command("cell", "\ud83d", "user_note", { text: "half an emoji" }).catch((problem) => problem.code));`, JSON(OddIDs)))
+	require.Contains(t, output, "invalid")
 	require.ElementsMatch(t, OddIDs, listed(t, w, "aggregates/cell", "", "aggregates"))
 }

@@ -61,6 +61,9 @@ func (g *Gateway) ask(ctx context.Context, who *principal, question *readmodel.Q
 		return nil, who.conceal(err)
 	}
 	body := append(append(make([]byte, 0, 48+len(answer.Result)), `{"result":`...), answer.Result...)
+	if answer.Era != 0 {
+		body = strconv.AppendInt(append(body, `,"era":`...), answer.Era, 10)
+	}
 	return append(strconv.AppendInt(append(body, `,"position":`...), answer.Position, 10), '}'), nil
 }
 

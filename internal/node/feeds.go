@@ -30,7 +30,8 @@ type Cursor struct{ Position, Era int64 }
 // check refuses a cursor into a history that the tenant no longer has.
 func (c Cursor) check(head Cursor) error {
 	if c.Position > 0 && (c.Era != shard.Any && c.Era != head.Era || head.Era != 0 && c.Position > head.Position) {
-		return app.Errorf(app.Gone, "the position is from before the tenant was restored or deleted; read its events anew")
+		return app.Errorf(app.Gone, "the position is from before the tenant was restored or deleted, or lacks its era; "+
+			"read anew, and pass each position with the era that came with it, which is now %d", head.Era)
 	}
 	return nil
 }

@@ -117,6 +117,7 @@ func (d *Document) addQuery(model *app.ReadModel, query *app.Endpoint) {
 	path, reply := tenantPath+"/queries/"+query.Name, map[string]*schema{"position": integer}
 	post := d.addCall(path, "query.post."+query.Name, model.Name, query, reply)
 	get := d.add("get", path, query.Name, model.Name, reply)
+	reply["era"] = integer // only now, since it is optional
 	post.Parameters, get.Parameters = append(post.Parameters, consistency), append(get.Parameters, consistency)
 	payload := post.Body.Content["application/json"].Schema
 	for _, name := range slices.Sorted(maps.Keys(payload.Properties)) {

@@ -56,8 +56,8 @@ type tenant struct {
 
 	mu sync.Mutex
 	// position is the last committed event's.
-	position int64
-	builds   []*build
+	position, era int64
+	builds        []*build
 	// revision is the deploy that builds was last brought in line with.
 	revision int64
 	// rebuilds holds the models that an operator wants built anew.
@@ -122,7 +122,7 @@ func (m *Models) track(s *shard.Shard) *tenant {
 	t := m.find(s.Tenant())
 	if t == nil {
 		t = &tenant{models: m, name: s.Tenant(), revision: -1, hurry: make(chan struct{}, 1), queries: make(chan struct{}, queriesPerTenant)}
-		t.position = s.Store().Committed()
+		t.position, t.era = s.Store().Committed(), s.Store().Era()
 		t.adopt(s.Store().Builds())
 		m.mu.Lock()
 		m.open[t.name] = t
@@ -151,7 +151,7 @@ func (m *Models) Committed(s *shard.Shard) {
 	t := m.track(s)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.position = s.Store().Position()
+	t.position, t.era = s.Store().Position(), s.Store().Era()
 	t.project()
 }
 

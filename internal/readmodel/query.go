@@ -28,8 +28,8 @@ type Question struct {
 
 // Answer is a query's result, and the position of the last event that it saw.
 type Answer struct {
-	Result   []byte
-	Position int64
+	Result        []byte
+	Position, Era int64
 }
 
 // errMoved means that the file closed or a build was swapped, and the query starts again.
@@ -60,7 +60,7 @@ func (m *Models) Ask(ctx context.Context, question *Question) (answer Answer, er
 			return answer, app.Errorf(app.Unavailable, "the tenant's file did not stay open for the query")
 		}
 		if a.tenant, err = m.wake(question.Tenant); err == nil {
-			answer.Position, err = a.awaitModel()
+			err = a.awaitModel(&answer)
 		}
 		if err == nil {
 			err = a.run(&answer)
@@ -69,8 +69,8 @@ func (m *Models) Ask(ctx context.Context, question *Question) (answer Answer, er
 	return answer, err
 }
 
-// awaitModel picks the build to read once it has come far enough, and returns how far that is.
-func (a *asking) awaitModel() (int64, error) {
+// awaitModel picks the build to read once it has come far enough, and notes in answer how far that is.
+func (a *asking) awaitModel(answer *Answer) error {
 	t := a.tenant
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -82,21 +82,21 @@ func (a *asking) awaitModel() (int64, error) {
 	for {
 		t.project()
 		if t.closed {
-			return 0, errMoved
+			return errMoved
 		}
 		b, patience, err := a.choose(t.models.config.Catalog())
 		if patience == 0 && err == nil {
-			a.build = b.Build
-			return b.reached, nil
+			a.build, answer.Position, answer.Era = b.Build, b.reached, t.era
+			return nil
 		}
 		if patience = min(patience, time.Until(a.deadline)); patience <= 0 || a.ctx.Err() != nil {
 			if err == nil {
 				err = a.tooLate(b)
 			}
-			return 0, err
+			return err
 		}
 		if t.waiting >= a.limits.QueuedCommands {
-			return 0, app.Errorf(app.Unavailable, "too many queries wait for read model %s", a.Query.Model.Name)
+			return app.Errorf(app.Unavailable, "too many queries wait for read model %s", a.Query.Model.Name)
 		}
 		t.wait(a.ctx, patience)
 	}

@@ -29,7 +29,7 @@ export async function events(tenant, status) {
   async function older(last) {
     const end = last ? last.position - 1 : status.position, after = Math.max(end - PAGE, 0);
     /** @type {API.Event[]} */
-    const page = end > 0 ? await list(["tenants", tenant, "events"], { after, limit: end - after }) : [];
+    const page = end > 0 ? await list(["tenants", tenant, "events"], { after, era: status.era, limit: end - after }) : [];
     return page.reverse();
   }
   return card("", await paged(columns, "No events.", older));
@@ -60,7 +60,7 @@ async function gather(first, chosen) {
  */
 export async function chain(tenant, position) {
   /** @type {API.Event[]} */
-  const [chosen] = await list(["tenants", tenant, "events"], { after: Number(position) - 1, limit: 1 });
+  const [chosen] = await list(["tenants", tenant, "events"], { after: Number(position) - 1, era: "*", limit: 1 });
   if (!chosen) return card("", h(".empty", "There is no such event."));
   const found = await gather(tenant, chosen);
   const inOrder = [...found.values()].sort((a, b) => Date.parse(a.time) - Date.parse(b.time) || a.position - b.position);
