@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actord/actord/app"
+	. "github.com/actord/actord/internal/enginetest"
 )
 
 // mounting returns a program that is actord with a mount of its own, which no other process sees.
@@ -37,20 +40,19 @@ func TestOnAFullDiskReadsBackupsAndDeletesWorkAndReadinessSaysWhy(t *testing.T) 
 	file := filepath.Join(t.TempDir(), "asleep.db")
 	d.cli("tenants", "backup", "asleep", file)
 	filler := filepath.Join(d.data, "filler")
-	fill := func() {
-		require.ErrorIs(t, os.WriteFile(filler, make([]byte, 32<<20), 0o600), syscall.ENOSPC)
-	}
 	// A file that is put there now has no log yet, like that of a tenant which sleeps.
 	d.cli("tenants", "delete", "asleep", "--yes")
 	backup, err := os.ReadFile(file)
 	require.NoError(t, err)
 	backup[18], backup[19] = 2, 2 // which says that it uses a log
 	require.NoError(t, os.WriteFile(filepath.Join(d.data, "tenants", "asleep.db"), backup, 0o600))
-	fill()
+	require.ErrorIs(t, os.WriteFile(filler, make([]byte, 32<<20), 0o600), syscall.ENOSPC)
 
 	status, why := d.get("/readyz")
 	require.Equal(t, http.StatusInsufficientStorage, status)
 	require.Contains(t, why, "the data disk is full")
+	_, err = d.Run(t.Context(), deposit("new", "a", 1))
+	Fails(t, err, app.StorageFull)
 	for _, tenant := range []string{"awake", "asleep"} {
 		d.awaitBalance(tenant, "a", 7)
 	}

@@ -49,6 +49,7 @@ var leastToken = map[string]string{
 	"GET " + tenant + "/letters/{id}":                   "admin",
 	"POST " + tenant + "/letters/retry":                 "admin",
 	"POST " + tenant + "/letters/{id}/retry":            "admin",
+	"POST " + tenant + "/letters/{id}/skip":             "admin",
 	"POST " + tenant + "/letters/{id}/discard":          "admin",
 	"POST " + tenant + "/models/{name}/rebuild":         "admin",
 	"GET /v1/modules/{name}":                            "admin",
