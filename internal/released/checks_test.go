@@ -193,12 +193,17 @@ func (o *opened) retryLetters() {
 
 func (o *opened) checkBulk() {
 	for _, rest := range []string{
-		"/aggregates/cell", "/aggregates/wallet", "/aggregates/wallet/w1", "/aggregates/cell/long/history?limit=2", "/events?after=2040&limit=10",
+		"/aggregates/cell", "/aggregates/wallet", "/aggregates/wallet/w1", "/aggregates/cell/long/history?limit=2",
 		"/aggregates/cell/long?version=3", "/aggregates/cell/long?version=257", "/aggregates/cell/long", "/queries/richest?limit=5",
 	} {
 		assert.Equal(o.t, http.StatusOK, o.ask(get("bulk", rest)).Status, rest)
 	}
-	cause := o.ask(get("bulk", "/events?limit=1")).field(o.t, "/events/0/id")
+	first, last := o.ask(get("bulk", "/events?limit=1")), get("bulk", "/events?after=2040&limit=10")
+	if era := first.field(o.t, "/era"); era != "0" {
+		last.more = "&era=" + era
+	}
+	assert.Equal(o.t, http.StatusOK, o.ask(last).Status)
+	cause := first.field(o.t, "/events/0/id")
 	assert.Equal(o.t, "2 items", o.ask(get("bulk", "/chains/"+cause)).field(o.t, "/events"))
 	o.ask(keyedDeposits())
 	assert.Equal(o.t, strconv.Itoa(indexedKeys), o.do(get("bulk", "/queries/total")).field(o.t, "/result/total"), "keys in the index on disk")

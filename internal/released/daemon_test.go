@@ -112,7 +112,11 @@ func (d *daemon) cli(args ...string) {
 }
 
 // request is a GET, or a POST if it has a body, unless it names its method. Its token is the admin's by default.
-type request struct{ method, path, body, key, token, trace string }
+type request struct {
+	method, path, body, key, token, trace string
+	// more ends the path. It differs from run to run, so it does not name the recorded answer.
+	more string
+}
 
 func at(tenant, rest string) string { return "/v1/tenants/" + tenant + rest }
 
@@ -147,7 +151,7 @@ func (d *daemon) try(t require.TestingT, r request) response {
 	if r.token == "" {
 		r.token = d.token
 	}
-	outgoing, err := http.NewRequestWithContext(d.t.Context(), r.method, d.url+r.path, strings.NewReader(r.body))
+	outgoing, err := http.NewRequestWithContext(d.t.Context(), r.method, d.url+r.path+r.more, strings.NewReader(r.body))
 	require.NoError(t, err)
 	for name, value := range map[string]string{"Authorization": "Bearer " + r.token, "Idempotency-Key": r.key, "traceparent": r.trace} {
 		if value != "" {

@@ -104,6 +104,9 @@ func TestAClusterOfFormat1Opens(t *testing.T) {
 			o := open(t, "cluster", name)
 			o.broker.load(filepath.Join(o.dir, "nats"), o.rehashed)
 			o.data, o.token, o.args = filepath.Join(o.dir, folder), o.Tokens["admin"], append(o.args, "--cluster", "--node", "first")
+			if !*record { // the release has no such flag
+				o.args = append(o.args, "--nats-assume-sync")
+			}
 			o.start()
 
 			o.ask(get("torn", "/events"))
