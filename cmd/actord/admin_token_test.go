@@ -43,6 +43,7 @@ func TestAReplacedAdminTokenNeverWorksAgain(t *testing.T) {
 	file, first, firstMinted := filepath.Join(d.data, "admin-token"), d.Token, d.mint()
 	d.restartWith(first)
 	require.True(t, d.takes(firstMinted), "the same token by the variable replaces nothing")
+	require.NoError(t, os.Remove(filepath.Join(d.data, "admin-keys")), "a folder of format 1 has only the token's file")
 	d.restartWith("second")
 	require.NoFileExists(t, file)
 	secondMinted := d.mint()
