@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/released"
 )
 
 func deposits(amounts ...int) string {
@@ -94,4 +96,26 @@ func TestAnInterruptedImportResumesUnlessAnotherHasDoneItsRest(t *testing.T) {
 	d.fails("(rest.jsonl)", "import", "overtaken", path)
 	d.cli("import", "overtaken", path, "--only-new")
 	d.requireBalance("overtaken", 111)
+}
+
+func TestImportsOfFormat1AreStillRecognised(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the released version")
+	}
+	t.Parallel()
+	d := startBinary(t, released.Binary(t), "serve")
+	_, err := d.Deploy(t.Context(), released.Module(t, "examples/bank"), client.DeployOptions{})
+	require.NoError(t, err)
+	path := writeFile(t, "january.jsonl", deposits(1, 10))
+	output, err := exec.CommandContext(t.Context(), d.binary, "import", "t", path, "--url", d.URL, "--token", d.Token).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	d.binary = binary
+	d.crash()
+	for range 2 {
+		assert.Contains(t, d.cli("import", "t", path, "--json"), `"earlier":2`)
+		d.fails("--again", "import", "t", writeFile(t, "february.jsonl", deposits(1, 10)))
+		d.fails("has changed", "import", "t", writeFile(t, "january.jsonl", deposits(1, 10, 100)), "--only-new")
+	}
+	d.cli("import", "t", writeFile(t, "february.jsonl", deposits(1, 10)), "--again")
+	d.requireBalance("t", 22)
 }
