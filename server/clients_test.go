@@ -74,6 +74,11 @@ func withBody(text string) string {
 	return fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(text), text)
 }
 
+// firstChunk begins a body of unknown length, which a batch answers as it comes.
+func firstChunk(text string) string {
+	return fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n", len(text), text)
+}
+
 const upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
 
 // textFrame is a short frame with a mask that changes nothing.
@@ -96,7 +101,7 @@ func TestClientsThatVanishAtAnyPointLeaveNothingBehind(t *testing.T) {
 	var clients []rawClient
 	line := `{"aggregate":"cell","id":"b","command":"add","payload":{"n":1}}` + "\n"
 	for range each {
-		batch := l.begin(l.Token, "POST batch", "Content-Length: 1000000\r\n\r\n"+line+line[:20])
+		batch := l.begin(l.Token, "POST batch", firstChunk(line+line[:20]))
 		feed := l.begin(l.Token, "GET events", "Accept: text/event-stream\r\n\r\n")
 		socket := l.begin(l.Token, "GET socket", upgrade)
 		require.Equal(t, []int{200, 200, 101}, []int{batch.status(), feed.status(), socket.status()}, "the statuses")

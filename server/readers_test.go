@@ -21,7 +21,7 @@ func TestClientsThatDoNotReadLargeRepliesHoldABoundedShare(t *testing.T) {
 	var clients []rawClient
 	// Open batches take all but 32 MiB of the share, far quicker than replies would.
 	for range 96 {
-		clients = append(clients, l.begin(l.Token, "POST batch", "Content-Length: 100\r\n\r\n{}\n"))
+		clients = append(clients, l.begin(l.Token, "POST batch", firstChunk("{}\n")))
 		require.Equal(t, http.StatusOK, clients[len(clients)-1].status(), "a batch")
 	}
 	var statuses []int

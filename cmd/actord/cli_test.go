@@ -57,7 +57,7 @@ func TestServeNeedsTokensAndKeepsItsDeploys(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "bank.wasm")
 	d.cli("build", Path("examples/bank"), "-o", file)
 	d.fails("not a WebAssembly module", "deploy", writeFile(t, "x.wasm", "text"))
-	d.fails("main.go:", "build", Path("internal/build/testdata/writes"), "-o", file)
+	d.fails("does not build", "build", Path("docs"), "-o", file)
 	output := d.cli("deploy", file)
 	require.Contains(t, output, "+ command wallet/deposit")
 	require.Contains(t, output, "deployed bank as revision 1")
