@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/actord/actord/app"
@@ -91,7 +92,7 @@ func payloadOf(args url.Values, schema *app.Schema) (payload []byte, err error) 
 			if i > 0 {
 				payload = append(payload, ',')
 			}
-			if field != nil && field.Type != "string" && jsontext.Value(value).IsValid() {
+			if isJSONFor(field, jsontext.Value(value)) {
 				payload = append(payload, value...)
 			} else if payload, err = jsontext.AppendQuote(payload, value); err != nil {
 				return nil, app.Errorf(app.Invalid, "%.40s: must be UTF-8", name)
@@ -102,6 +103,15 @@ func payloadOf(args url.Values, schema *app.Schema) (payload []byte, err error) 
 		}
 	}
 	return append(payload, '}'), nil
+}
+
+// isJSONFor reports whether a value in a query string is JSON, and not text that needs quotes.
+func isJSONFor(field *app.Schema, value jsontext.Value) bool {
+	if field == nil || field.Type == "string" || !value.IsValid() {
+		return false
+	}
+	// For a decimal that reads only strings, 12.5 is text.
+	return !slices.Contains(field.Types, "string") || slices.Contains(field.Types, catalog.JSONType(value.Kind()))
 }
 
 func (g *Gateway) readModels(r *request) error {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
@@ -25,7 +24,7 @@ var (
 	id          = parameter{Name: "id", In: "path", Required: true, Schema: text}
 	consistency = parameter{
 		Name: catalog.ConsistencyParameter, In: "query", Description: "An eventual answer does not wait for the latest events.",
-		Schema: &schema{Type: "string", Enum: []string{"strong", "eventual"}},
+		Schema: &schema{Type: "string", Enum: []*string{new("strong"), new("eventual")}},
 	}
 	commandParameters = []parameter{
 		{Name: "If-Match", In: "header", Description: "The ETag that the aggregate must have.", Schema: text},
@@ -127,37 +126,4 @@ func (d *Document) addQuery(model *app.ReadModel, query *app.Endpoint) {
 		}
 		get.Parameters = append(get.Parameters, arg)
 	}
-}
-
-// convert makes a component of each schema that has an anchor. enclosing maps
-// the anchors around it to their components.
-func (d *Document) convert(from *app.Schema, enclosing map[string]string) *schema {
-	switch {
-	case from == nil || from.Type == "" && enclosing[from.Ref] == "":
-		return &schema{Nullable: true}
-	case from.Ref != "":
-		return &schema{AllOf: []*schema{{Ref: schemaPath + enclosing[from.Ref]}}, Nullable: from.Nullable}
-	}
-	to := &schema{Type: from.Type, Format: from.Format, Nullable: from.Nullable, Required: from.Required}
-	if from.Anchor != "" {
-		name := "Recursive" + strconv.Itoa(len(d.Components.Schemas))
-		inner := map[string]string{}
-		maps.Copy(inner, enclosing)
-		d.Components.Schemas[name], inner["#"+from.Anchor], enclosing = to, name, inner
-	}
-	if strings.HasPrefix(from.Format, "uint") {
-		to.Minimum = new(int64(0))
-	}
-	switch {
-	case from.Type == "array":
-		to.Items = d.convert(from.Items, enclosing)
-	case from.Values != nil:
-		to.Others = &others{d.convert(from.Values, enclosing)}
-	case from.Type == "object":
-		to.Others, to.Properties = &others{}, map[string]*schema{}
-		for _, name := range slices.Sorted(maps.Keys(from.Properties)) {
-			to.Properties[name] = d.convert(from.Properties[name], enclosing)
-		}
-	}
-	return to
 }

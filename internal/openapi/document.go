@@ -51,12 +51,17 @@ type media struct {
 
 type schema struct {
 	Ref        string             `json:"$ref,omitzero"`
-	AllOf      []*schema          `json:"allOf,omitzero"`
+	AnyOf      []*schema          `json:"anyOf,omitzero"`
 	Type       string             `json:"type,omitzero"`
 	Format     string             `json:"format,omitzero"`
-	Enum       []string           `json:"enum,omitzero"`
+	Pattern    string             `json:"pattern,omitzero"`
+	Deprecated bool               `json:"deprecated,omitzero"`
+	Enum       []*string          `json:"enum,omitzero"`
 	Nullable   bool               `json:"nullable,omitzero"`
 	Minimum    *int64             `json:"minimum,omitzero"`
+	Maximum    uint64             `json:"maximum,omitzero"`
+	MinItems   *int               `json:"minItems,omitzero"`
+	MaxItems   *int               `json:"maxItems,omitzero"`
 	Properties map[string]*schema `json:"properties,omitzero"`
 	Required   []string           `json:"required,omitempty"`
 	Others     *others            `json:"additionalProperties,omitzero"`
