@@ -86,9 +86,10 @@ func (d *Delivery) respond(contentType string, body []byte, unmade error) error 
 	return err
 }
 
-// Parse reads a delivery's JSON body into a T, and skips the fields that T lacks.
+// Parse reads a delivery's JSON body into a T as encoding/json does, so T may be a
+// type of the provider's own SDK.
 func Parse[T any](d *Delivery) (T, error) {
-	value, err := codec.Unmarshal[T](d.Body)
+	value, err := codec.Foreign[T](d.Body)
 	if err != nil {
 		return value, Refuse("the body: " + err.Error())
 	}

@@ -137,3 +137,15 @@ func TestAChallengeIsEchoedAndAppliesNothing(t *testing.T) {
 	}
 	require.Len(t, w.Events(), 1)
 }
+
+func TestASignedBodyIsReadAsEncodingJSONReadsIt(t *testing.T) {
+	w := hooked(t, "slack", "shh", signedAt)
+	for _, body := range []string{
+		`{"unread":"\ud83d","challenge":"c","type":"url_verification"}`,
+		"{\"unread\":\"\xff\",\"challenge\":\"c\",\"type\":\"url_verification\"}",
+		`{"challenge":"first","Challenge":"c","TYPE":"url_verification"}`,
+	} {
+		mac := hexMAC("shh", fmt.Sprint("v0:", signedAt, ":", body))
+		require.Equal(t, "200 c", deliver(w, "slack", body, "X-Slack-Request-Timestamp", fmt.Sprint(signedAt), "X-Slack-Signature", "v0="+mac), body)
+	}
+}
