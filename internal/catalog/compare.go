@@ -102,7 +102,11 @@ func (c *comparison) holds(stored, reader *rule) bool {
 	if stored.Type != reader.Type {
 		return false
 	}
-	switch reader.Type {
+	kind := reader.Type
+	if stored.quoted == "integer" && reader.quoted == "integer" {
+		kind = "integer"
+	}
+	switch kind {
 	case "integer":
 		if stored.unsigned == reader.unsigned {
 			return stored.bits <= reader.bits
@@ -142,13 +146,29 @@ func (c *comparison) parts(path string, stored, reader *rule, omissible bool) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(reader.fields)) {
-		if _, known := stored.fields[name]; !known {
+		if !reader.fields[name].deprecated() && !fills(stored, reader, name) {
 			c.found = append(c.found, difference{path: within(name), kind: added})
 		}
 		if slices.Contains(reader.Required, name) && !slices.Contains(stored.Required, name) {
 			c.found = append(c.found, difference{path: within(name), kind: required})
 		}
 	}
+}
+
+func (r *rule) deprecated() bool { return r != nil && r.Deprecated }
+
+// fills reports whether values that are written as stored give reader its field of that name:
+// directly, or from within a property that reader takes as the former place of its fields.
+func fills(stored, reader *rule, name string) bool {
+	if field, known := stored.fields[name]; known && !field.deprecated() {
+		return true
+	}
+	for place, former := range reader.fields {
+		if written := stored.fields[place]; former.deprecated() && written != nil && !written.Deprecated && fills(written, former, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // describe names the type for an error.

@@ -288,3 +288,21 @@ func TestAPendingPayloadInItsFormerFormIsStillAccepted(t *testing.T) {
 	require.NoError(t, accept(command, []byte(`{"f":[1,2]}`)))
 	require.ErrorContains(t, accept(command, []byte(`{"f":1}`)), "expected array")
 }
+
+type quoted[T any] struct {
+	N T `json:",string"`
+}
+
+func TestAQuotedNumberIsCheckedAndMayBeWidened(t *testing.T) {
+	small, fraction := places[5].app(t, schemaOf[quoted[int8]](t), true), places[5].app(t, schemaOf[quoted[float64]](t), true)
+	require.NoError(t, accept(small, []byte(`{"f":{"n":"-128"}}`)))
+	require.NoError(t, accept(fraction, []byte(`{"f":{"n":"1.5e3"}}`)))
+	require.ErrorContains(t, accept(small, []byte(`{"f":{"n":"128"}}`)), "f.n: expected an integer that fits int8")
+	for _, bad := range []string{`"five"`, `""`, `" 1"`, `"+1"`, `1`} {
+		require.ErrorContains(t, accept(small, []byte(`{"f":{"n":`+bad+`}}`)), "f.n: expected")
+		require.ErrorContains(t, accept(fraction, []byte(`{"f":{"n":`+bad+`}}`)), "f.n: expected")
+	}
+	large := places[5].app(t, schemaOf[quoted[int64]](t), true)
+	assert.Empty(t, lost(small, large))
+	assert.NotEmpty(t, lost(large, small))
+}

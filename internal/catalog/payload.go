@@ -31,11 +31,18 @@ type rule struct {
 	bits   int
 	// unsigned and bits give an integer's range.
 	unsigned bool
+	// quoted is "integer" or "number" for a string that holds one.
+	quoted string
 }
 
 var jsonTypes = map[jsontext.Kind]string{
 	'n': "null", 't': "boolean", 'f': "boolean", '"': "string", '0': "number", '{': "object", '[': "array",
 }
+
+var quotedTypes = map[string]string{"int": "integer", "float": "number", "double": "number", "number": "number"}
+
+// JSONType returns the name that schemas have for a kind of value.
+func JSONType(kind jsontext.Kind) string { return jsonTypes[kind] }
 
 func compileSchema(schema *app.Schema, enclosing []*rule) (*rule, error) {
 	if schema == nil {
@@ -56,6 +63,9 @@ func compileSchema(schema *app.Schema, enclosing []*rule) (*rule, error) {
 	}
 	format, unsigned := strings.CutPrefix(schema.Format, "u")
 	r.bits, r.unsigned = cmp.Or(map[string]int{"int8": 8, "int16": 16, "int32": 32}[format], 64), unsigned
+	if schema.Type == "string" {
+		r.quoted = quotedTypes[strings.TrimRight(format, "0123456789")]
+	}
 
 	enclosing = append(enclosing, r)
 	var err error
@@ -151,8 +161,8 @@ func (c *checker) value(r *rule) error {
 	if r != nil && r.Type == "" {
 		r = nil
 	}
-	if r != nil && r.Type == "integer" && kind == '0' {
-		return c.integer(r)
+	if r != nil && (r.Type == "integer" && kind == '0' || r.quoted != "" && kind == '"') {
+		return c.number(r)
 	}
 	if _, err := c.decoder.ReadToken(); err != nil {
 		return err
@@ -171,10 +181,19 @@ func (c *checker) value(r *rule) error {
 	}
 }
 
-func (c *checker) integer(r *rule) error {
+// number checks an integer, or a number in quotes.
+func (c *checker) number(r *rule) error {
 	number, err := c.decoder.ReadValue()
 	if err != nil {
 		return err
+	}
+	if r.quoted != "" {
+		if number, err = jsontext.AppendUnquote(nil, number); err != nil || !isNumber(number) {
+			return c.wrong("expected a quoted %s, got %.40q", r.quoted, []byte(number))
+		}
+		if r.quoted != "integer" {
+			return nil
+		}
 	}
 	name := "int"
 	if r.unsigned {
@@ -233,4 +252,8 @@ func (c *checker) object(r *rule) error {
 		}
 	}
 	return nil
+}
+
+func isNumber(text jsontext.Value) bool {
+	return text.Kind() == '0' && text.IsValid() && len(bytes.TrimSpace(text)) == len(text)
 }

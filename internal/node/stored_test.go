@@ -176,3 +176,22 @@ func TestAFollowerInAnotherModuleKeepsReadingItsEvents(t *testing.T) {
 	type Paid struct{ At, Coming *string }
 	deployUnforced(w, auditor[Paid]())
 }
+
+func TestAFollowerThatReadsAFieldInItsFormerPlaceStopsADeploy(t *testing.T) {
+	type Audit struct{ By string }
+	type Paid struct {
+		counts
+		Audit *Audit
+	}
+	w := NewWith(t, till[payment, Paid]())
+	deployUnforced(w, auditor[Paid]())
+	{
+		type Paid struct {
+			counts
+			*Audit
+		}
+		requireNeedsForce(w, till[payment, Paid](), "field audit of event cell.Paid as audit reads it")
+		deployUnforced(w, auditor[Paid]())
+		deployUnforced(w, till[payment, Paid]())
+	}
+}
