@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/internal/released"
+	"github.com/actord/actord/internal/rig"
 )
 
 func TestModulesOfTheReleaseDeployAndRunOnTodaysHost(t *testing.T) {
@@ -40,6 +41,26 @@ func TestModulesOfTheReleaseDeployAndRunOnTodaysHost(t *testing.T) {
 	d.kill()
 	d.start()
 	assert.Equal(t, "40", d.do(command("acme", "wallet/alice/withdraw", `{"amount":20}`)).field(t, "/result/balance"))
+}
+
+func TestAnUnchangedAppDeploysUnforcedWithTodaysSDKAndReadsWhatItStored(t *testing.T) {
+	t.Parallel()
+	dir, err := filepath.Abs("testdata/values")
+	require.NoError(t, err)
+	old := released.Module(t, dir)
+	d := &daemon{t: t, binary: today(t), data: t.TempDir()}
+	d.start()
+	d.deploy(old)
+	const others = `"raw":[null],"big":123456789012345678901,"address":"192.0.2.1","share":0.1,"point":[1,2],"by_id":{"7":"x"},"tree":{"kids":[{"kids":[]}]}}`
+	store := command("acme", "box/a/store", `{"audit":{"by":"ann"},"levels":"AQI=","number":"1.5",`+others).keyed("first")
+	d.do(store)
+
+	d.do(request{path: "/v1/modules", body: string(rig.File(t, dir))})
+	assert.True(t, d.do(store).Replayed)
+	d.do(command("acme", "box/a/store?delay=1ms", store.body))
+	d.await(get("acme", "/aggregates/box/a"), "/version", "2")
+	value := `{"by":"ann","levels":[1,2],"number":1.5,` + others
+	assert.Contains(t, string(d.do(get("acme", "/aggregates/box/a")).Body), `{"values":[`+value+","+value+`]}`)
 }
 
 func TestNoFixtureHoldsABuiltModule(t *testing.T) {
