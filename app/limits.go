@@ -18,6 +18,8 @@ type Limits struct {
 	Retry Retry
 	// ChainDepth bounds how many handlers may run in a row for one request.
 	ChainDepth int64
+	// ChainSize bounds the work that a handler may add for one request by setting itself off again, more than once a round.
+	ChainSize int64
 	// JSONDepth bounds the nesting of a payload.
 	JSONDepth int
 	// BodyBytes bounds a request body, a batch line and an event.
@@ -52,6 +54,7 @@ func DefaultLimits() Limits {
 		// Thirty attempts end within a day, while providers still know the key.
 		Retry:           Retry{Attempts: 30, FirstMillis: 1000, MaxMillis: 30 * 60 * 1000},
 		ChainDepth:      32,
+		ChainSize:       10_000,
 		JSONDepth:       128,
 		BodyBytes:       1 << 20,
 		StateBytes:      16 << 20,

@@ -8,9 +8,6 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// chainSize is the limit on the size of a chain.
-const chainSize = 10_000
-
 // watchedChains bounds the chains whose size is known. One that runs away is always among the most recent.
 const watchedChains = 1 << 14
 
@@ -41,8 +38,8 @@ func (c chains) admit(a *attempt) error {
 	if a.cause.Depth > c.limits.ChainDepth {
 		return terminal("the chain of handlers is deeper than the limit of %d", c.limits.ChainDepth)
 	}
-	if r := c.count(a, 1); a.cause.Depth > r.depth && r.later > chainSize+r.first*c.limits.ChainDepth {
-		return terminal("the chain of handlers is larger than the limit of %d: %s keeps causing more work for itself", chainSize, a.handler)
+	if r := c.count(a, 1); a.cause.Depth > r.depth && r.later > c.limits.ChainSize+r.first*c.limits.ChainDepth {
+		return terminal("the chain of handlers is larger than the limit of %d: %s keeps causing more work for itself", c.limits.ChainSize, a.handler)
 	}
 	return nil
 }

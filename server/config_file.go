@@ -95,6 +95,7 @@ func limitSettings(l *app.Limits) map[string]setting {
 		"retry_first":        span(&l.Retry.FirstMillis, time.Millisecond, time.Millisecond),
 		"retry_max":          span(&l.Retry.MaxMillis, time.Millisecond, time.Millisecond),
 		"chain_depth":        count(&l.ChainDepth),
+		"chain_size":         count(&l.ChainSize),
 		"json_depth":         count(&l.JSONDepth),
 		"body":               size(&l.BodyBytes),
 		"state":              size(&l.StateBytes),

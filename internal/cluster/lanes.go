@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/panics"
 )
 
 const (
@@ -148,7 +149,10 @@ func (all *lanes) run(ctx context.Context, tenant string, l *lane, commands []*c
 		var finished int
 		var err error
 		if len(commands) > 0 {
-			finished, err = all.in.apply(ctx, commands, failures)
+			err = panics.Try(all.in.log, tenant, func() (err error) {
+				finished, err = all.in.apply(ctx, commands, failures)
+				return err
+			})
 		}
 		if finished > 0 {
 			tries, failures = 0, 0

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -49,7 +50,7 @@ func (t *tenure) considerSnapshot() {
 	debt := t.last.Debt
 	t.running.Go(func() {
 		defer func() { <-t.copying }()
-		err := t.snapshot(debt)
+		err := panics.Try(t.log, t.tenant, func() error { return t.snapshot(debt) })
 		t.mu.Lock()
 		defer t.unlock()
 		if t.nextSnapshot = (time.Time{}); err != nil && t.ctx.Err() == nil && app.CodeOf(err) != app.Moved && !errors.Is(err, shard.ErrFileClosed) {

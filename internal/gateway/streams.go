@@ -5,6 +5,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (c *conversation) open(f *frame, begin func(*frame, *stream) (run func(cont
 	c.running.Go(func() {
 		defer close(s.done)
 		defer cancel()
-		err := run(ctx)
+		err := panics.Try(c.node.Config.Log, c.r.tenant, func() error { return run(ctx) })
 		c.mu.Lock()
 		delete(c.streams, string(f.Ref))
 		c.mu.Unlock()

@@ -2,6 +2,7 @@
 package panics
 
 import (
+	"log/slog"
 	"runtime/debug"
 
 	"github.com/actord/actord/app"
@@ -17,4 +18,13 @@ func Catch(f func()) (failure *app.Error) {
 	}()
 	f()
 	return nil
+}
+
+// Try returns f's error. If f panics, it logs that and returns it in its place.
+func Try(log *slog.Logger, tenant string, f func() error) (err error) {
+	if failure := Catch(func() { err = f() }); failure != nil {
+		log.Error("a tenant's work panicked", "tenant", tenant, "error", failure.Message, "stack", failure.Stack)
+		return failure
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/catalog"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -103,6 +104,13 @@ func (p *projection) read(after int64) *stride {
 }
 
 func (p *projection) translate(s *stride) {
+	s.err = panics.Try(p.models.config.Log, p.name, func() error {
+		p.findWrites(s)
+		return s.err
+	})
+}
+
+func (p *projection) findWrites(s *stride) {
 	request := &app.Request{Kind: app.Project, Target: app.Target{Tenant: p.name, Name: p.model.Name}, Events: make([]app.Event, 0, len(s.events))}
 	for _, event := range s.events {
 		if s.err == nil && p.model.Follows(event.Aggregate, event.Type) {
