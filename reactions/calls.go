@@ -130,7 +130,7 @@ func (a *attempt) checkCall(call *shard.Call) error {
 	case !call.Target.IsOperation() && a.stage.Loaded(call.Target):
 		return terminal("%s has dispatched to %s %q, so a call there would conflict with its own attempt; "+
 			"use dispatch again, or send", a.handler, call.Target.Aggregate, call.Target.ID)
-	case once && a.engine.clock.Now()-a.operation.Began > call.Endpoint.Window.Microseconds():
+	case once && max(a.engine.clock.Now()-a.operation.Began, a.operation.age) > call.Endpoint.Window.Microseconds():
 		a.fault = terminal("%s first ran more than %v ago, so %s may have forgotten its call and would apply it twice; "+
 			"check both sides, then discard the letter", a.handler, call.Endpoint.Window, call.Endpoint)
 		return a.fault

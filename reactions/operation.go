@@ -36,6 +36,8 @@ type operation struct {
 	root string
 	// pinned means that the identity and payload are stored, and inherited that an earlier delivery did so.
 	pinned, inherited bool
+	// keyTime is Began by the clock of keys, and age how far that clock had moved on when this delivery began.
+	keyTime, age int64
 	// onlyCall is as in the pin's detail.
 	onlyCall     string
 	called       bool
@@ -145,6 +147,7 @@ func (op *operation) begin(s *shard.Shard) (answered bool) {
 	if op.Once == nil || op.fresh {
 		return false
 	}
+	op.keyTime = s.KeyTime()
 	op.parent += generation(s, op.Identity)
 	return op.inherit(s)
 }
@@ -217,6 +220,7 @@ func (op *operation) failed(s *shard.Shard, a *attempt, err error) {
 		err = op.lastConflict
 	}
 	failure := catalog.Report(a.engine.log, a.tenant, a.handler, err)
+	failure.RetryAfter = max(failure.RetryAfter, a.askedWait)
 	var batch store.Batch
 	op.settlePin(s, failure, &batch)
 	if op.Outcome = (shard.Outcome{Err: failure}); op.isSend() && failure.Code.Refusal() && (op.CallWrote || op.pinned) {

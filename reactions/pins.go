@@ -33,7 +33,7 @@ func (op *operation) pin(a *attempt, call *shard.Call) error {
 	}
 	d := detail{
 		Trigger: hexID(op.Identity), Cause: op.Cause, Message: message{op.Target, op.Payload}, Time: op.Began, Reach: op.Reach,
-		Sent: op.isSend(), OnlyCall: op.onlyCall,
+		Sent: op.isSend(), OnlyCall: op.onlyCall, KeyTime: op.keyTime,
 	}
 	return a.engine.Shards.DoSince(a.era, a.tenant, shard.Engine, func(s *shard.Shard) error {
 		letter := s.Store().Pinned(d.Trigger)
@@ -60,6 +60,9 @@ func (op *operation) inherit(s *shard.Shard) (answered bool) {
 			"repeat that one to finish it")
 	}
 	op.Payload = d.Message.Payload // which a call from another handler may not have repeated
+	if d.KeyTime != 0 {
+		op.keyTime, op.age = d.KeyTime, op.keyTime-d.KeyTime
+	}
 	op.pinned, op.inherited, op.Began, op.onlyCall, op.Err = true, true, d.Time, d.OnlyCall, err
 	return err != nil
 }

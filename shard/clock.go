@@ -20,6 +20,21 @@ func (s *Shard) Now() int64 {
 // commandTime is the time that a command is told.
 func (s *Shard) commandTime() int64 { return max(s.Now(), s.store.CommandTime()) }
 
+// clockSlack is how far a wait may begin after the file's clock, which spares most commits a write.
+const clockSlack = int64(time.Second / time.Microsecond)
+
+// noteClock keeps the file's clock up with the waits that begin in batch, so that
+// a step back is noticed after a restart. Events do that too, unless their time is ahead.
+func (s *Shard) noteClock(batch *store.Batch) {
+	if len(batch.Events) > 0 {
+		if s.store.EventTime() > s.store.Clock() {
+			batch.Clock = s.Now()
+		}
+	} else if len(batch.Tasks) > 0 && s.now > s.store.Clock()+clockSlack {
+		batch.Clock = s.now
+	}
+}
+
 // Ahead reports whether the machine's clock was set back, and the shard's has yet to follow.
 func (s *Shard) Ahead() bool { return s.now > s.all.config.Clock.Now()+clock.Tolerance }
 

@@ -105,10 +105,8 @@ func (s *Shard) Append(batch *store.Batch) {
 		}
 		e.Time = max(e.Time, s.store.EventTime())
 	}
-	if len(batch.Events) > 0 && s.store.EventTime() > s.store.Clock() {
-		batch.Clock = s.Now() // which the events' times do not tell
-	}
 	s.reactor.Applying(batch)
+	s.noteClock(batch)
 	s.store.Apply(batch)
 	s.batches = append(s.batches, batch)
 }

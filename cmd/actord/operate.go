@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
@@ -41,9 +42,15 @@ type tenantsShow struct{ onTenant }
 
 func (c *tenantsShow) Run(t *terminal) error {
 	status, err := c.client().Status(t.ctx, c.Tenant)
-	columns := []string{"position", "pending", "failing", "stuck", "timers", "letters", "ignored"}
+	columns := []string{"position", "pending", "failing", "stuck", "timers", "letters", "ignored", "timers rejected", "timers given up"}
+	if status.AheadSeconds > 0 {
+		fmt.Fprintf(t.err, "the clock was set back: new events keep the time of the last one, which is %v ahead\n", time.Duration(status.AheadSeconds)*time.Second)
+	}
 	return table[client.Status]{columns: columns, row: func(s client.Status) []string {
-		return []string{number(s.Position), number(s.Pending), number(s.Failing), number(s.Stuck), number(s.Timers), number(s.Letters), number(s.Ignored)}
+		return []string{
+			number(s.Position), number(s.Pending), number(s.Failing), number(s.Stuck), number(s.Timers), number(s.Letters), number(s.Ignored),
+			number(s.TimersRejected), number(s.TimersGivenUp),
+		}
 	}}.show(t, &c.remote, status, err)
 }
 

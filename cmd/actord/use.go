@@ -74,6 +74,7 @@ type runCommand struct {
 	Delay     *time.Duration `xor:"when" placeholder:"10m" help:"Schedule it after a delay."`
 	At        *time.Time     `xor:"when" placeholder:"RFC3339" help:"Schedule it for a time."`
 	Cron      *string        `xor:"when" placeholder:"LINE" help:"Schedule it on a cron line."`
+	timerFlags
 	remote
 }
 
@@ -83,7 +84,10 @@ func (c *runCommand) Run(t *terminal) error {
 		return err
 	}
 	request.Version = c.IfVersion
-	var when client.When
+	when, err := c.timerFlags.when()
+	if err != nil {
+		return err
+	}
 	switch {
 	case c.Delay != nil:
 		when.Delay = *c.Delay
@@ -93,6 +97,8 @@ func (c *runCommand) Run(t *terminal) error {
 		if when.Cron = *c.Cron; when.Cron == "" {
 			return errors.New("--cron must not be empty")
 		}
+	case when != client.When{}:
+		return errors.New("a fallback and retry settings are for a timer, so give one of --delay, --at and --cron")
 	default:
 		reply, err := c.client().Run(t.ctx, request)
 		noteReplay(t, reply)
@@ -104,6 +110,28 @@ func (c *runCommand) Run(t *terminal) error {
 	return table[client.Scheduled]{columns: []string{"timer", "due"}, row: func(s client.Scheduled) []string {
 		return []string{s.Timer, moment(s.Due)}
 	}}.show(t, &c.remote, scheduled, err)
+}
+
+// timerFlags say what follows if a scheduled run goes wrong.
+type timerFlags struct {
+	OrElse        string        `placeholder:"COMMAND" help:"Run this if a scheduled run is rejected or given up: a command of the same aggregate, or TYPE/ID/COMMAND."`
+	OrElsePayload string        `placeholder:"JSON" help:"Its payload, or @FILE."`
+	Attempts      int64         `placeholder:"N" help:"How often a scheduled run is tried if it fails."`
+	RetryFirst    time.Duration `placeholder:"1s" help:"The pause after its first failure. It doubles each time."`
+	RetryMax      time.Duration `placeholder:"30m" help:"The longest pause."`
+}
+
+func (f timerFlags) when() (when client.When, err error) {
+	when.Retry = app.Retry{Attempts: f.Attempts, FirstMillis: f.RetryFirst.Milliseconds(), MaxMillis: f.RetryMax.Milliseconds()}
+	if f.OrElse == "" {
+		if f.OrElsePayload != "" {
+			err = errors.New("--or-else-payload needs --or-else")
+		}
+		return when, err
+	}
+	when.OrElse = &client.Fallback{Command: f.OrElse}
+	when.OrElse.Payload, err = readPayload(f.OrElsePayload)
+	return when, err
 }
 
 func noteReplay(t *terminal, reply client.Reply) {

@@ -36,8 +36,8 @@ func (g *Gateway) readCall(r *request, deployed *catalog.Catalog) (*shard.Call, 
 }
 
 func (g *Gateway) command(r *request) error {
-	p := r.parameters("delay", "at", "cron")
-	timer := p.timer()
+	p := r.parameters(timerParameters...)
+	timer := p.timer(r.PathValue("type"), r.PathValue("id"))
 	deployed := g.node.Catalog()
 	call, err := g.readCall(r, deployed)
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/panics"
 	"github.com/actord/actord/internal/readmodel"
 	"github.com/actord/actord/shard"
 )
@@ -61,7 +62,7 @@ func (g *Gateway) converse(r *request, socket frames) {
 	if g.cluster != nil && !g.cluster.Owns(r.tenant) || r.outdated() != nil {
 		c.end(shard.ErrMoved)
 	}
-	go func() { c.end(c.read()) }()
+	go func() { c.end(panics.Try(c.node.Config.Log, c.r.tenant, c.read)) }()
 	for c.ctx.Err() == nil {
 		select {
 		case f := <-c.inbox:
@@ -217,7 +218,9 @@ func (c *conversation) aside(call func()) {
 	c.calls <- struct{}{}
 	c.running.Go(func() {
 		defer func() { <-c.calls }()
-		call()
+		if err := panics.Try(c.node.Config.Log, c.r.tenant, func() error { call(); return nil }); err != nil {
+			c.end(err) // or the client would wait for its answer for good
+		}
 	})
 }
 

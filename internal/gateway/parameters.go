@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/actord/actord/app"
 )
@@ -74,30 +72,4 @@ func (p *parameters) flag(name string) bool {
 		p.failf("%s: %.40q is neither true nor false", name, p.Get(name))
 	}
 	return set
-}
-
-// timer returns nil for a command that is to run now.
-func (p *parameters) timer() *app.Timer {
-	if len(p.Values) == 0 {
-		return nil
-	}
-	timer := &app.Timer{Cron: p.Get("cron")}
-	switch {
-	case len(p.Values) > 1:
-		p.failf("give only one of delay, at and cron")
-	case p.Has("delay"):
-		delay, err := time.ParseDuration(p.Get("delay"))
-		if timer.Delay = delay.Microseconds(); err != nil {
-			p.failf(`delay: %.40q is not a duration such as "90s" or "72h"`, p.Get("delay"))
-		}
-	case p.Has("at"):
-		// The plus of a time zone arrives as a space unless it was escaped.
-		at, err := time.Parse(time.RFC3339, strings.ReplaceAll(p.Get("at"), " ", "+"))
-		if timer.At = max(at.UnixMicro(), 1); err != nil {
-			p.failf(`at: %.40q is not an RFC 3339 time such as "2030-01-31T09:00:00Z"`, p.Get("at"))
-		}
-	case timer.Cron == "":
-		p.failf("cron: must not be empty")
-	}
-	return timer
 }

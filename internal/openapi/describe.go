@@ -31,6 +31,11 @@ var (
 		{Name: "delay", In: "query", Description: "Schedules the command after a duration such as 10m.", Schema: text},
 		{Name: "at", In: "query", Description: "Schedules the command for a time.", Schema: &schema{Type: "string", Format: "date-time"}},
 		{Name: "cron", In: "query", Description: "Schedules the command on a cron line.", Schema: text},
+		{Name: "or_else", In: "query", Description: "Runs if a scheduled run is rejected or given up: a command of this aggregate, or type/id/command.", Schema: text},
+		{Name: "or_else_payload", In: "query", Description: "The JSON payload for or_else.", Schema: text},
+		{Name: "attempts", In: "query", Description: "How often a scheduled run is tried if it fails.", Schema: text},
+		{Name: "retry_first", In: "query", Description: "The pause after its first failure, such as 10s. It doubles each time.", Schema: text},
+		{Name: "retry_max", In: "query", Description: "The longest pause between its attempts.", Schema: text},
 	}
 )
 

@@ -13,8 +13,6 @@ const (
 	// aheadMark is the event time at that rewind.
 	aheadMark = "ahead"
 
-	// clockSlack is how far a task's wait may begin after the stored clock, which spares most commits a write.
-	clockSlack = int64(time.Second / time.Microsecond)
 	// wrongLead is from how far ahead of a rewound clock the event time is taken to be plain wrong.
 	wrongLead = int64(24 * time.Hour / time.Microsecond)
 )
@@ -47,15 +45,9 @@ func (s *Store) CommandTime() int64 {
 }
 
 func (s *Store) advanceClock(batch *Batch) {
-	clock := batch.Clock
-	for _, t := range batch.Tasks {
-		if t.Since > s.clock+clockSlack {
-			clock = max(clock, t.Since)
-		}
-	}
-	if clock > s.clock {
-		s.clock = clock
-		s.putMark(Mark{clockMark, clock})
+	if batch.Clock > s.clock {
+		s.clock = batch.Clock
+		s.putMark(Mark{clockMark, s.clock})
 	}
 }
 
