@@ -29,7 +29,17 @@ declare namespace API {
 
   interface Tenant { name: string; bytes: number; awake: boolean; node?: string }
   interface Troubled { name: string; letters: number }
-  interface Status { position: number; era?: number; pending: number; timers: number; letters: number; failing: number }
+  interface Status {
+    position: number;
+    era?: number;
+    pending: number;
+    timers: number;
+    letters: number;
+    failing: number;
+    timers_rejected: number;
+    timers_given_up: number;
+    ahead_seconds?: number;
+  }
 
   interface Aggregate { id: string; version: number }
   interface State { version: number; state: unknown }
@@ -49,7 +59,8 @@ declare namespace API {
   }
   interface Chain { events: Event[]; tenants: string[] }
 
-  interface Timer { id: string; due: string; cron?: string; aggregate: string; aggregate_id: string; command: string; payload: unknown }
+  interface Command { aggregate: string; aggregate_id: string; command: string; payload: unknown }
+  interface Timer extends Command { id: string; due: string; cron?: string; or_else?: Command; retry?: { attempts?: number } }
   interface Instance {
     process: string;
     id: string;
@@ -62,7 +73,7 @@ declare namespace API {
   }
   interface Trigger { name: string; tenant?: string; aggregate?: string; aggregate_id?: string; position?: number; payload?: unknown }
   interface Work { kind: string; handler: string; instance?: string; trigger: Trigger; attempts: number; error: string }
-  interface Letter extends Work { id: string; status: string; time: string; stack?: string }
+  interface Letter extends Work { id: string; status: string; time: string; stack?: string; reason?: string; parked?: number }
   interface Retry extends Work { id: number; due: string; stuck: boolean }
   interface ReadModel { name: string; position: number; head: number; building: boolean; built?: number; stuck: boolean; error?: string }
 }

@@ -58,6 +58,9 @@ export async function tenant(name, tab = "aggregates", ...item) {
     h("h1", link("Tenants / ", "tenants"), name),
     h(".figures", figure("Events", status.position, "events"), figure("Pending", status.pending, "retries"), figure("Failing", status.failing, "retries", "warn"),
       figure("Timers", status.timers, "timers"), figure("Dead letters", status.letters, "letters", "bad")),
+    status.timers_rejected + status.timers_given_up > 0
+      ? h("p.soft", `Runs of timers: ${count(status.timers_rejected)} rejected, ${count(status.timers_given_up)} given up.`) : "",
+    status.ahead_seconds ? h("p.problem", `The clock was set back. New events keep the time of the last one, which is ${count(status.ahead_seconds)} s ahead.`) : "",
     h(".tabs", Object.entries(tabs).map(([key, [title]]) => h("a", { href: route("tenants", name, key), "aria-current": key === tab && "page" }, title))),
     await (one && item.length > 0 ? one(name, ...item) : all(name, status)),
   ];

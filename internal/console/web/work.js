@@ -49,6 +49,8 @@ export const timers = async (tenant) => card("", await paged(/** @type {Columns<
   Due: (t) => [when(t.due), t.cron && h("div", h("code", t.cron))],
   Command: (t) => [t.command, " ", streamLink(tenant, t.aggregate, t.aggregate_id)],
   Payload: (t) => brief(t.payload),
+  "Or else": ({ or_else: f }) => f && [f.command, " ", streamLink(tenant, f.aggregate, f.aggregate_id)],
+  Attempts: (t) => (t.retry?.attempts ? `up to ${count(t.retry.attempts)}` : ""),
   Id: (t) => h("code.soft", t.id),
   "": (t) => action("Cancel", "Cancel this timer?", () => api(["tenants", tenant, "timers", t.id], { method: "DELETE" })),
 }), "No timers.", (last) => list(["tenants", tenant, "timers"], { after: last?.id })));
@@ -65,17 +67,19 @@ export const retries = async (tenant) => card("", await paged(/** @type {Columns
 /** @type {(tenant: string, letter: API.Letter) => Content} */
 const settle = (tenant, l) => l.status === "open" && h(".row",
   action("Retry", "", () => api(["tenants", tenant, "letters", l.id, "retry"], { method: "POST" }), ".primary"),
+  l.instance && action("Skip", "Pass over this step, and let its instance go on?", () => api(["tenants", tenant, "letters", l.id, "skip"], { method: "POST" })),
   action("Discard", "Drop this work for good?", () => api(["tenants", tenant, "letters", l.id, "discard"], { method: "POST" })));
 
 /** @param {string} tenant */
 export async function letterList(tenant) {
-  const filter = h("select", { "aria-label": "Status" }, ["open", "retried", "discarded"].map((name) => h("option", name)));
+  const filter = h("select", { "aria-label": "Status" }, ["open", "retried", "skipped", "discarded"].map((name) => h("option", name)));
   /** @type {Columns<API.Letter>} */
   const columns = {
     Handler: (l) => link(l.handler, "tenants", tenant, "letters", l.id),
     Trigger: (l) => trigger(tenant, l),
     Error: (l) => h("span.problem", l.error.slice(0, 300)),
     Attempts: (l) => count(l.attempts),
+    Reason: (l) => [l.reason, l.parked ? h(".soft", `${count(l.parked)} parked`) : ""],
     Time: (l) => when(l.time),
     "": (l) => settle(tenant, l),
   };
