@@ -87,7 +87,11 @@ func (c *Client) Schedule(ctx context.Context, r Request, when When) (Scheduled,
 		post.query.Set("delay", when.Delay.String())
 	}
 	if f := when.OrElse; f != nil {
-		post.query.Set("or_else", cmp.Or(f.Aggregate, r.Aggregate)+"/"+cmp.Or(f.AggregateID, r.ID)+"/"+f.Command)
+		name := f.Command
+		if f.Aggregate != "" || f.AggregateID != "" {
+			name = cmp.Or(f.Aggregate, r.Aggregate) + "/" + cmp.Or(f.AggregateID, r.ID) + "/" + name
+		}
+		post.query.Set("or_else", name)
 		post.query.Set("or_else_payload", string(f.Payload))
 	}
 	if when.Retry.Attempts != 0 {

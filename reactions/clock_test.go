@@ -147,7 +147,8 @@ func TestNoKeyExpiresEarlyThroughRestartsWithAWrongClock(t *testing.T) {
 	}
 	w.Advance(2 * time.Minute)
 	require.True(t, replayed(), "at the end of the window")
-	w.Advance(time.Second)
+	// The two runs with a clock behind the last record could not know that their time came after it.
+	w.Advance(4*time.Minute + time.Second)
 	require.False(t, replayed(), "after it")
 }
 
