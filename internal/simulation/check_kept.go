@@ -24,7 +24,8 @@ func checkKept(h *history, l *logs) error {
 				return fmt.Errorf("%s: %v was acknowledged at position %d, which holds %v %s", lost, r, a.Position, e.effect, e.Payload)
 			}
 		}
-		if r.delay > 0 && len(l.marked[r.mark]) > 0 && l.marked[r.mark][0].Time.Before(answers[0].due) {
+		// A wait begins again when the clock is set back, and may then end before the time that was promised.
+		if r.delay > 0 && !r.rewound && len(l.marked[r.mark]) > 0 && l.marked[r.mark][0].Time.Before(answers[0].due) {
 			return fmt.Errorf("%s: the timer of %v ran before %v", disordered, r, answers[0].due)
 		}
 	}

@@ -2,9 +2,17 @@ package simulation
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/actord/actord/internal/simulation/disk"
+)
+
+const (
+	// outage is longer than any delay in a plan, so all that waits is overdue after it.
+	outage = 3 * time.Hour
+	// year is how wrong the clock is around some crashes.
+	year = 365 * 24 * time.Hour
 )
 
 // plan is all that a seed decides. It is made before the node starts, so
@@ -36,8 +44,8 @@ type (
 	setClock struct{ by time.Duration }
 	// rest leaves the node alone for long enough that tenants sleep.
 	rest struct{}
-	// restart stops the node cleanly.
-	restart struct{}
+	// restart stops the node cleanly, and starts it after downtime.
+	restart struct{ downtime time.Duration }
 	// trouble gives the disk a fault, and mend takes all such away.
 	trouble struct{ disk.Fault }
 	mend    struct{}
@@ -71,16 +79,33 @@ func newPlan(seed uint64, crashes int) *plan {
 			next.next = new(p.crash(4))
 			crashes--
 		}
-		made.steps = append(append(made.steps, p.steps(p.IntN(12))...), next)
-		made.steps = append(made.steps, p.steps(4+p.IntN(8))...)
-		made.steps = append(made.steps, await{})
+		round := append(p.steps(p.IntN(12)), next)
+		round = append(append(round, p.steps(4+p.IntN(8))...), await{})
+		if p.IntN(8) == 0 {
+			wrong := pick(p.Rand, year, -year)
+			round = slices.Concat([]step{setClock{wrong}}, round, p.steps(p.IntN(4)), []step{setClock{-wrong}})
+		}
+		made.steps = append(made.steps, round...)
 	}
 	// Where steps follow the last crash, the node has to get over their faults without a restart.
 	if p.IntN(2) == 0 {
 		made.steps = append(append(made.steps, p.trouble()), p.steps(12)...)
 	}
 	made.requests = p.requests
+	made.markRewound()
 	return made
+}
+
+func (p *plan) markRewound() {
+	setBack := false
+	for _, step := range slices.Backward(p.steps) {
+		switch step := step.(type) {
+		case setClock:
+			setBack = setBack || step.by < 0
+		case submit:
+			step.rewound = setBack
+		}
+	}
 }
 
 func (p *planner) steps(count int) (steps []step) {
@@ -111,7 +136,7 @@ func (p *planner) step() step {
 	case n < 89:
 		return rest{}
 	case n < 90:
-		return restart{}
+		return restart{pick(p.Rand, 0, outage)}
 	case n < 96:
 		return p.trouble()
 	default:
@@ -119,7 +144,7 @@ func (p *planner) step() step {
 	}
 }
 
-// setClock keeps the clock within an hour of the truth, so that no key outlives its window.
+// setClock makes steps that add up to an hour at most.
 func (p *planner) setClock() step {
 	by := pick(p.Rand, time.Hour, -time.Hour)
 	if p.offset == by {
@@ -148,5 +173,5 @@ func (p *planner) trouble() step {
 }
 
 func (p *planner) crash(within int) crash {
-	return crash{at: p.moment(disk.Halt, within), losesPower: p.IntN(3) > 0, downtime: pick(p.Rand, 0, time.Second, p.span())}
+	return crash{at: p.moment(disk.Halt, within), losesPower: p.IntN(3) > 0, downtime: pick(p.Rand, 0, time.Second, p.span(), outage)}
 }

@@ -28,6 +28,8 @@ const (
 
 // request is something that a client asks, any number of times, under one key.
 type request struct {
+	// rewound means that the clock is set back after it is first sent.
+	rewound bool
 	client.Request
 	// mark is the amount in all events that follow from the request, and in no others.
 	mark int64
@@ -198,7 +200,7 @@ func (a *author) operation() *request {
 // process starts an instance whose deadline has effects too, and ends it.
 func (a *author) process() *request {
 	on := a.cell(pick(a.Rand, tenants...))
-	cue := fixture.Cue{Flow: fmt.Sprint("flow-", a.mark()), A: new(a.span())}
+	cue := fixture.Cue{Flow: fmt.Sprint("flow-", a.mark()), A: new(a.span()), Once: true}
 	steps, effects := a.script(on.tenant, prompt, flaky)
 	last := a.cell(on.tenant)
 	cue.Steps, cue.Later = steps, []fixture.Step{

@@ -52,12 +52,12 @@ func (rest) take(s *simulation) error {
 	return nil
 }
 
-func (restart) take(s *simulation) error {
+func (r restart) take(s *simulation) error {
 	s.stop()
 	s.waiting.Wait()
 	s.disk.Mend()
 	s.report.Restarts++
-	if err := s.start(s.ctx, 0); err != nil && !s.disk.Halted() {
+	if err := s.start(s.ctx, r.downtime); err != nil && !s.disk.Halted() {
 		return fmt.Errorf("%s: the node does not start: %w", lost, err)
 	}
 	return nil
