@@ -84,7 +84,7 @@ func (c *runCommand) Run(t *terminal) error {
 		return err
 	}
 	request.Version = c.IfVersion
-	when, err := c.timerFlags.when()
+	when, err := c.when()
 	if err != nil {
 		return err
 	}
