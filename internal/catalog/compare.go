@@ -102,16 +102,9 @@ func (c *comparison) holds(stored, reader *rule) bool {
 	if stored.Type != reader.Type {
 		return false
 	}
-	kind := reader.Type
-	if stored.quoted == "integer" && reader.quoted == "integer" {
-		kind = "integer"
-	}
-	switch kind {
+	switch reader.Type {
 	case "integer":
-		if stored.unsigned == reader.unsigned {
-			return stored.bits <= reader.bits
-		}
-		return stored.unsigned && stored.bits < reader.bits
+		return stored.fitsIn(reader)
 	case "number":
 		return !c.exact || stored.Format == reader.Format
 	case "array":
@@ -119,6 +112,9 @@ func (c *comparison) holds(stored, reader *rule) bool {
 	case "object":
 		return (stored.Values == nil) == (reader.Values == nil)
 	case "string":
+		if stored.quoted == "integer" && reader.quoted == "integer" {
+			return stored.fitsIn(reader)
+		}
 		// A plain string takes any text as it is. For bytes, that would be their base64.
 		if reader.Format == "" && reader.Encoding == "" {
 			return stored.Format != "byte"
@@ -126,6 +122,14 @@ func (c *comparison) holds(stored, reader *rule) bool {
 	}
 	sameTypes := stored.Types == nil || reader.Types == nil || slices.Equal(stored.Types, reader.Types)
 	return stored.Format == reader.Format && (!c.exact || stored.Encoding == reader.Encoding && sameTypes)
+}
+
+// fitsIn compares the ranges of two integers.
+func (r *rule) fitsIn(other *rule) bool {
+	if r.unsigned == other.unsigned {
+		return r.bits <= other.bits
+	}
+	return r.unsigned && r.bits < other.bits
 }
 
 func (c *comparison) parts(path string, stored, reader *rule, omissible bool) {

@@ -289,8 +289,8 @@ func TestAPendingPayloadInItsFormerFormIsStillAccepted(t *testing.T) {
 	require.ErrorContains(t, accept(command, []byte(`{"f":1}`)), "expected array")
 }
 
-type quoted[T any] struct {
-	N T `json:",string"`
+type quoted[T int8 | int64 | float64] struct {
+	N T `json:",string"` //nolint:staticcheck // every T is a number
 }
 
 func TestAQuotedNumberIsCheckedAndMayBeWidened(t *testing.T) {
