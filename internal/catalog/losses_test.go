@@ -290,7 +290,7 @@ func TestAPendingPayloadInItsFormerFormIsStillAccepted(t *testing.T) {
 }
 
 type quoted[T int8 | int64 | float64] struct {
-	N T `json:",string"` //nolint:staticcheck // every T is a number
+	N T `json:",string"`
 }
 
 func TestAQuotedNumberIsCheckedAndMayBeWidened(t *testing.T) {
