@@ -116,6 +116,7 @@ linters:
           list-mode: lax
           deny: *others
           allow:
+            - github.com/actord/actord/internal/panics
             - github.com/actord/actord/internal/observe
             - github.com/actord/actord/app
             - github.com/actord/actord/internal/clock
@@ -128,6 +129,7 @@ linters:
           list-mode: lax
           deny: *others
           allow:
+            - github.com/actord/actord/internal/panics
             - github.com/actord/actord/app
             - github.com/actord/actord/client
             - github.com/actord/actord/internal/clock
@@ -140,6 +142,7 @@ linters:
           list-mode: lax
           deny: *others
           allow:
+            - github.com/actord/actord/internal/panics
             - github.com/actord/actord/internal/observe
             - github.com/actord/actord/app
             - github.com/actord/actord/client
@@ -176,6 +179,7 @@ linters:
           list-mode: lax
           deny: *others
           allow:
+            - github.com/actord/actord/internal/panics
             - github.com/actord/actord/internal/observe
             - github.com/actord/actord/app
             - github.com/actord/actord/client
@@ -192,6 +196,7 @@ linters:
           list-mode: lax
           deny: *others
           allow:
+            - github.com/actord/actord/internal/panics
             - github.com/actord/actord/app
             - github.com/actord/actord/client
             - github.com/actord/actord/internal/catalog
