@@ -49,7 +49,7 @@ func (c *claim) runPublishing(a *attempt) (err error) {
 	through := c.published
 	for began := time.Now(); err == nil && time.Since(began) < publishTime; {
 		var events []*app.Event
-		err = a.engine.Shards.Apart(a.tenant, func(s *shard.Shard) error {
+		err = a.engine.Shards.Between(a.tenant, func(s *shard.Shard) error {
 			events = s.Store().Events(through, publishEvents)
 			return nil
 		})

@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/sqlitewriter"
+	"github.com/actord/actord/internal/storage/files"
 )
 
 const (
@@ -98,5 +98,5 @@ func (s *Server) writeSecret(file string, line []byte) error {
 	if err := renameio.WriteFile(s.path(file), append(line, '\n'), 0o600); err != nil {
 		return err
 	}
-	return sqlitewriter.Sync(s.config.DataDir)
+	return files.SyncFolder(s.config.DataDir)
 }

@@ -59,6 +59,8 @@ type Config struct {
 	WASM   [][]byte
 	// Force lets them remove aggregates, event types and fields that stored data may need.
 	Force bool
+	// AcceptJournalLoss opens a data folder whose journal has lost records of unknown tenants.
+	AcceptJournalLoss bool
 }
 
 // DefaultConfig returns the settings of `actord serve`.

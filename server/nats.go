@@ -49,10 +49,10 @@ func (s *Server) connect(config *node.Config) (err error) {
 		_ = publisher.Provide(s.running) // so that consumers find the stream; else with the first event
 		config.Publisher = publisher
 	}
-	config.Keeper = cluster.Lone{Folder: node.TenantsFolder(config.Dir), Link: s.link}
+	config.Unpublish = s.link.Unpublish
 	if settings.Cluster {
 		s.cluster = cluster.New(s.link, config.Dir)
-		config.Keeper, config.Cluster = s.cluster, s.cluster
+		config.Cluster = s.cluster
 	}
 	return nil
 }

@@ -60,6 +60,7 @@ func Open(ctx context.Context, config Config) (_ *Server, err error) {
 	settings := node.Config{
 		Dir: config.DataDir, CacheDir: config.CacheDir, Limits: config.Limits, Services: config.Services,
 		Hooks: config.Hooks, Clock: clock.System(), Log: config.Log, Meter: s.metrics,
+		Journal: node.JournalConfig{AcceptLoss: config.AcceptJournalLoss},
 	}
 	for name, secret := range config.Hooks {
 		if err := node.CheckHookSecret(secret); err != nil {

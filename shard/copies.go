@@ -9,7 +9,8 @@ import (
 	"github.com/actord/actord/sqlitewriter"
 )
 
-// openTries allows for a busy node, which may close a file again at once.
+// openTries allows for a busy node, which may close a file again at once, and for a full disk, whose reserve
+// is given up when a file cannot be saved.
 const openTries = 8
 
 var errCopyEnded = app.Errorf(app.Unavailable, "the tenant was restored or deleted, or the server stopped, while its file was being copied")
@@ -30,11 +31,11 @@ type Copy struct {
 // Copy begins a copy, which the caller must close. see is called on the actor at the moment that is copied.
 func (all *Shards) Copy(tenant string, see func(*Shard)) (*Copy, error) {
 	c, err := &Copy{all: all, tenant: tenant}, error(ErrFileClosed)
-	for try := 0; try < openTries && errors.Is(err, ErrFileClosed); try++ {
+	for try := 0; try < openTries && (errors.Is(err, ErrFileClosed) || app.CodeOf(err) == app.StorageFull); try++ {
 		if err = all.Do(tenant, Reader, func(*Shard) error { return nil }); err != nil {
 			return nil, err
 		}
-		err = all.Apart(tenant, func(s *Shard) (err error) {
+		err = all.Derive(tenant, func(s *Shard, _ store.Derived) (err error) {
 			if c.image, err = store.OpenImage(all.Path(tenant)); err != nil {
 				return storageError(err)
 			}
@@ -51,7 +52,7 @@ func (all *Shards) Copy(tenant string, see func(*Shard)) (*Copy, error) {
 	return c, nil
 }
 
-// SoundCopy is Copy, but first reads all pages and refuses a damaged file. If the Keeper can rebuild that, it does so.
+// SoundCopy is Copy, but first reads all pages and refuses a damaged file. If the Journal can rebuild that, it does so.
 func (all *Shards) SoundCopy(tenant string, see func(*Shard)) (*Copy, error) {
 	for rebuilt := false; ; rebuilt = true {
 		c, err := all.Copy(tenant, see)
@@ -69,7 +70,7 @@ func (all *Shards) SoundCopy(tenant string, see func(*Shard)) (*Copy, error) {
 
 func (all *Shards) discard(tenant string, cause error) (discarded bool) {
 	_ = all.Evict(tenant, func() error {
-		discarded = all.config.Keeper.Discard(tenant, cause)
+		discarded = all.config.Journal.Discard(tenant, cause)
 		return nil
 	})
 	_ = all.Tell(tenant, func(*Shard) {}) // which resumes the attempts that were interrupted

@@ -44,7 +44,7 @@ func (v *visit) run(s *Shard) {
 	}
 	if v.err == nil {
 		v.err = v.f(s, v)
-		v.unaffected = v.reader && !s.store.Writing() && s.store.Err() == nil
+		v.unaffected = v.reader && len(s.commit) == 0 && s.store.Err() == nil
 	}
 	if v.always != nil {
 		v.always(s)

@@ -12,14 +12,14 @@ var ErrMoved = app.Errorf(app.Moved, "the tenant has moved, so the outcome is un
 // Evict closes a tenant's file and interrupts its attempts. Then it runs then on
 // the actor, so that nothing opens the file meanwhile.
 func (all *Shards) Evict(tenant string, then func() error) error {
-	return all.between(tenant, func(s *Shard) func() error {
+	return all.exclusively(tenant, func(s *Shard) func() error {
 		s.failure = ErrMoved
 		return then
 	})
 }
 
-// between runs begin in a turn that no request shares, and after that turn what begin returns.
-func (all *Shards) between(tenant string, begin func(*Shard) (then func() error)) error {
+// exclusively runs begin in a turn that no request shares, and after that turn what begin returns.
+func (all *Shards) exclusively(tenant string, begin func(*Shard) (then func() error)) error {
 	i := &interlude{begin: begin, done: make(chan error, 1)}
 	if err := all.submit(tenant, Engine, i); err != nil {
 		return err
@@ -27,7 +27,7 @@ func (all *Shards) between(tenant string, begin func(*Shard) (then func() error)
 	return <-i.done
 }
 
-// interlude is the job behind Shards.between.
+// interlude is the job behind Shards.exclusively.
 type interlude struct {
 	begin func(*Shard) func() error
 	then  func() error

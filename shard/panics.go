@@ -19,7 +19,7 @@ func (s *Shard) contain(f func()) error {
 		return nil
 	}
 	s.all.config.Log.Error("the tenant's actor panicked", "tenant", s.tenant, "error", failure.Message, "stack", failure.Stack)
-	s.yielding = true
+	s.yielding, s.panicked = true, true
 	return errPanicked
 }
 

@@ -25,7 +25,7 @@ func (all *Shards) Restore(tenant, path string, birth int64, check func(Present)
 			}
 		}
 		tombstone.Era = all.Eras.next()
-		if err := store.Adopt(path, tenant, tombstone.Era); err != nil {
+		if err := store.Stamp(path, store.Place{}, store.Owner(tenant), store.Mark{Name: store.EraMark, Value: tombstone.Era}); err != nil {
 			return err
 		}
 		return all.swap(tombstone, path)
@@ -35,8 +35,10 @@ func (all *Shards) Restore(tenant, path string, birth int64, check func(Present)
 // Delete removes all of a tenant but its tombstone. check may refuse.
 func (all *Shards) Delete(tenant string, check func(Present) error) error {
 	return all.replace(tenant, check, func(present Present) error {
-		if err := all.config.Keeper.Unpublish(tenant); err != nil {
-			return err
+		if unpublish := all.config.Unpublish; unpublish != nil {
+			if err := unpublish(tenant); err != nil {
+				return err
+			}
 		}
 		if !present.Exists {
 			return all.swap(present.Tombstone, "")
@@ -57,7 +59,7 @@ func (all *Shards) swap(tombstone Tombstone, path string) error {
 	}
 	all.damaged.Delete(tombstone.Tenant)
 	all.copies.end(func(tenant string) bool { return tenant == tombstone.Tenant })
-	return all.config.Keeper.Replace(tombstone.Tenant, path)
+	return all.config.Journal.Replace(tombstone.Tenant, path)
 }
 
 // replace checks twice: a refusal must not disturb the tenant, and a check before the eviction could be out of date.
@@ -66,7 +68,7 @@ func (all *Shards) replace(tenant string, check func(Present) error, then func(P
 		if present.Exists, err = all.Exists(tenant); err != nil {
 			return present, err
 		}
-		if present.Tombstone, err = all.config.Keeper.Tombstone(tenant); err != nil {
+		if present.Tombstone, err = all.config.Journal.Tombstone(tenant); err != nil {
 			return present, err
 		}
 		present.Summary = sync.OnceValue(func() store.Summary { return summarize(tenant) })
@@ -97,11 +99,10 @@ func (all *Shards) summarizeLive(tenant string) (summary store.Summary) {
 }
 
 func (all *Shards) summarizeClosed(tenant string) store.Summary {
-	db, err := all.config.Keeper.Open(tenant)
+	db, err := all.config.Journal.Open(tenant)
 	if err != nil {
 		return store.Summary{}
 	}
-	defer all.config.Keeper.Closed(tenant)
-	defer db.Close()
+	defer func() { all.config.Journal.Closed(tenant, db, db.Close()) }()
 	return db.Summary()
 }

@@ -36,17 +36,24 @@ type Shard struct {
 	// These belong to the turn.
 	began   time.Time
 	waiters []waiter
-	batches []*store.Batch
+	commit  store.Commit
+	batches int
 	failure error
 	// answering is set once a job has an outcome that is to leave the process.
 	answering bool
 	// turnEnds keeps more jobs out of it.
 	turnEnds bool
-	// apart and interlude hold what runs after it.
-	apart     []*visit
+	// afterTurn and interlude hold what runs after it.
+	afterTurn []func(*Shard)
 	interlude *interlude
 	// yielding closes the file after the turn, and untidy asks for Tidy in it.
 	yielding, untidy bool
+	// panicked says that what is cached from the file is in doubt.
+	panicked bool
+
+	// saveTimer is set while the file waits to be saved, and saveDue once that time is up.
+	saveTimer *time.Timer
+	saveDue   bool
 }
 
 func (all *Shards) activate(tenant string, mailbox *actor.Mailbox[job]) actor.Actor {
@@ -107,8 +114,8 @@ func (s *Shard) Append(batch *store.Batch) {
 	}
 	s.reactor.Applying(batch)
 	s.noteClock(batch)
-	s.store.Apply(batch)
-	s.batches = append(s.batches, batch)
+	s.store.Write(batch, &s.commit)
+	s.batches++
 }
 
 // open makes sure that the file is open. Unless it may create the tenant, it
@@ -131,7 +138,7 @@ func (s *Shard) open(create bool) error {
 		}
 	}
 	s.all.files.acquire(s)
-	if s.store, s.failure = s.all.config.Keeper.Open(s.tenant); s.failure != nil {
+	if s.store, s.failure = s.all.config.Journal.Open(s.tenant); s.failure != nil {
 		s.all.files.release(s)
 		return s.failure
 	}
@@ -152,14 +159,19 @@ func (s *Shard) beBorn() {
 	s.Append(&store.Batch{Marks: marks})
 }
 
-func (s *Shard) close() {
+// close closes the file. If there was a failure, it leaves what is unsaved to the journal.
+func (s *Shard) close(failure error) {
 	if s.store != nil {
 		for _, observer := range s.all.config.Observers {
 			_ = s.contain(func() { observer.Closing(s) })
 		}
-		s.store.Close()
-		s.store = nil
-		s.all.config.Keeper.Closed(s.tenant)
+		if failure != nil || s.panicked {
+			s.store.Abandon()
+		} else if failure = s.store.Close(); failure != nil {
+			_ = s.report(failure)
+		}
+		s.all.config.Journal.Closed(s.tenant, s.store, failure)
+		s.store, s.panicked = nil, false
 		s.all.files.release(s)
 	}
 }
@@ -172,6 +184,8 @@ func (s *Shard) Sleep() bool {
 	if busy || copying || len(s.gates) > 0 || !s.reactor.Sleep() {
 		return false
 	}
-	s.close()
+	if s.close(nil); s.saveTimer != nil {
+		s.saveTimer.Stop()
+	}
 	return true
 }

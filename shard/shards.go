@@ -1,15 +1,16 @@
 // Package shard runs tenants: one actor and one file each.
 //
 // The actor works in turns. It takes the jobs that are waiting, applies their
-// writes to one transaction, commits that with one sync, and only then lets any
-// outcome of the turn leave. No timer delays a lone command.
+// writes to the file's open transaction, appends them to the Journal as one commit,
+// and only then lets any outcome of the turn leave. No timer delays a lone command.
 //
 // A job that fails has written nothing. When storage fails, every job of the
 // turn is told that its outcome is unknown, and the file is closed together
-// with all that was cached from it; the next job opens it again. A panic on
+// with all that was cached from it; the next job opens it again and replays
+// what the file had not saved. A panic on
 // the actor fails its turn in the same way, and no other tenant notices.
 //
-// The actor never waits for another actor, and for nothing outside but its Keeper.
+// The actor never waits for another actor, and for nothing outside but its Journal.
 package shard
 
 import (
@@ -18,6 +19,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/actord/actord/actor"
 	"github.com/actord/actord/app"
@@ -52,11 +54,16 @@ type Observer interface {
 
 // Config describes a node's shards.
 type Config struct {
-	Keeper Keeper
-	Limits *app.Limits
-	Clock  clock.Clock
-	Log    *slog.Logger
-	Meter  observe.Meter
+	Folder  Folder
+	Journal Journal
+	// Unpublish, if set, removes the copies of a tenant's events and commands that are kept for other programs. It precedes a delete.
+	Unpublish func(tenant string) error
+	// SaveTime is how long a file may lag behind the journal.
+	SaveTime time.Duration
+	Limits   *app.Limits
+	Clock    clock.Clock
+	Log      *slog.Logger
+	Meter    observe.Meter
 	// Reactor is called when a shard wakes.
 	Reactor   func(*Shard) Reactor
 	Observers []Observer
@@ -69,7 +76,7 @@ type Shards struct {
 	config Config
 	copies copies
 	actors *actor.System[job]
-	files  *files
+	files  *openFiles
 	// damaged holds the error of each tenant whose file is not to be touched again.
 	damaged sync.Map
 	// process tells these shards from those before a restart, and started is the steady time at which they began.
@@ -80,7 +87,7 @@ type Shards struct {
 
 // New returns shards that all sleep.
 func New(config Config) *Shards {
-	all := &Shards{Eras: newEras(), config: config, copies: copies{open: map[*Copy]struct{}{}}, files: newFiles(config.Limits.OpenShards)}
+	all := &Shards{Eras: newEras(), config: config, copies: copies{open: map[*Copy]struct{}{}}, files: newOpenFiles(config.Limits.OpenShards)}
 	all.process, all.started = rand.Int64()|1, config.Clock.Steady()
 	all.actors = actor.NewSystem(actor.Config[job]{
 		Idle: config.Limits.IdleTime, Capacity: config.Limits.QueuedCommands, Activate: all.activate,
@@ -98,10 +105,10 @@ func (all *Shards) Close() {
 func (all *Shards) Awake() []string { return all.actors.Awake() }
 
 // Path is where a tenant's file is.
-func (all *Shards) Path(tenant string) string { return all.config.Keeper.Path(tenant) }
+func (all *Shards) Path(tenant string) string { return all.config.Folder.Path(tenant) }
 
 // Exists reports whether there is such a tenant.
-func (all *Shards) Exists(tenant string) (bool, error) { return all.config.Keeper.Exists(tenant) }
+func (all *Shards) Exists(tenant string) (bool, error) { return all.config.Journal.Exists(tenant) }
 
 // Origin says who a job comes from.
 type Origin int
@@ -164,17 +171,4 @@ func (all *Shards) Tell(tenant string, f func(*Shard)) error {
 			f(s)
 		}
 	}))
-}
-
-// ErrFileClosed means that Apart found the tenant's file closed.
-var ErrFileClosed = app.Errorf(app.Unavailable, "the tenant's file is closed")
-
-// Apart runs f on the tenant's actor between two turns, in a transaction of its
-// own, for derived writes that must not be able to undo a turn's. It opens no file.
-func (all *Shards) Apart(tenant string, f func(*Shard) error) error {
-	v := &visit{f: func(s *Shard, _ job) error { return f(s) }, done: make(chan error, 1)}
-	if err := all.submit(tenant, Engine, control(func(s *Shard) { s.apart = append(s.apart, v) })); err != nil {
-		return err
-	}
-	return <-v.done
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/store"
-	"github.com/actord/actord/sqlitewriter"
 )
 
 const (
@@ -48,9 +48,9 @@ func (t Tombstone) Foreign() Tombstone {
 
 // AddTombstone adds to what is kept under a tenant's name. It leaves a tenant of that name alone.
 func (all *Shards) AddTombstone(added Tombstone) error {
-	return all.between(added.Tenant, func(*Shard) func() error {
+	return all.exclusively(added.Tenant, func(*Shard) func() error {
 		return func() error {
-			kept, err := all.config.Keeper.Tombstone(added.Tenant)
+			kept, err := all.config.Journal.Tombstone(added.Tenant)
 			if err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (all *Shards) AddTombstone(added Tombstone) error {
 }
 
 func (all *Shards) keep(tombstone Tombstone) error {
-	if err := all.config.Keeper.SetTombstone(tombstone); err != nil {
+	if err := all.config.Journal.SetTombstone(tombstone); err != nil {
 		return err
 	}
 	all.Eras.Learn(tombstone.Past)
@@ -79,7 +79,7 @@ func (all *Shards) RefuseRetries(tenant string, calls []*Call) {
 	}
 	var tombstone Tombstone
 	if err == nil {
-		tombstone, err = all.config.Keeper.Tombstone(tenant)
+		tombstone, err = all.config.Journal.Tombstone(tenant)
 	}
 	for _, call := range calls {
 		switch {
@@ -93,7 +93,7 @@ func (all *Shards) RefuseRetries(tenant string, calls []*Call) {
 	}
 }
 
-// Tombstone implements Keeper.
+// Tombstone implements Journal.
 func (f Folder) Tombstone(tenant string) (Tombstone, error) {
 	tombstone, path := Tombstone{Tenant: tenant}, f.file(tenant, tombstoneSuffix)
 	if link, err := os.Readlink(path); err == nil {
@@ -130,7 +130,7 @@ func (f Folder) Tombstones() ([]Tombstone, error) {
 	return tombstones, err
 }
 
-// SetTombstone implements Keeper. That of a tenant which was only restored is
+// SetTombstone implements Journal. That of a tenant which was only restored is
 // not stored, since the work that it refuses ends with this process.
 func (f Folder) SetTombstone(tombstone Tombstone) error {
 	if tombstone.DeletedAt == 0 {
@@ -148,5 +148,5 @@ func (f Folder) SetTombstone(tombstone Tombstone) error {
 	if err != nil {
 		return err
 	}
-	return sqlitewriter.Sync(string(f))
+	return files.SyncFolder(string(f))
 }

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	quietTime = 20 * time.Millisecond
 	// For fullTime after the disk was found full, each job has a turn of its own, so that reads do not fail with writes.
 	fullTime = 2 * time.Second
+	// keptCommitBytes bounds the buffer that stays for the next turn.
+	keptCommitBytes = 64 << 10
 )
 
 // Turn implements actor.Actor.
@@ -31,7 +34,7 @@ func (s *Shard) Turn() {
 		}
 	}
 	if s.store != nil || s.failure != nil {
-		s.finishTurn(s.try(s.commit))
+		s.finishTurn(s.try(s.commitTurn))
 	} else {
 		s.release(nil)
 	}
@@ -42,28 +45,17 @@ func (s *Shard) Turn() {
 			s.mailbox.SleepSoon()
 		}
 	}
-	s.runApart()
+	for _, f := range s.afterTurn {
+		f(s)
+	}
+	s.afterTurn = nil
+	s.followJournal()
 	if quiet && s.store != nil && s.mailbox.Len() == 0 {
 		s.store.TrimCache()
 	}
 	if len(s.resumed) > 0 {
 		s.mailbox.Post(control(func(*Shard) {}))
 	}
-}
-
-func (s *Shard) runApart() {
-	for _, v := range s.apart {
-		if s.store == nil {
-			v.done <- ErrFileClosed
-			continue
-		}
-		s.waiters = append(s.waiters, v)
-		s.finishTurn(s.try(func() error {
-			v.err = v.f(s, v)
-			return s.store.Commit()
-		}))
-	}
-	s.apart = nil
 }
 
 func (s *Shard) next() job {
@@ -83,47 +75,42 @@ func (s *Shard) turnIsOver() bool {
 	return s.turnEnds || time.Since(s.began) > turnTime || s.store != nil && s.store.Err() != nil
 }
 
-func (s *Shard) commit() error {
+// commitTurn returns when all that the turn has written and read is durable.
+func (s *Shard) commitTurn() error {
 	if s.failure != nil {
 		return s.failure
 	}
 	if err := s.reactor.Committing(); err != nil {
 		return err
 	}
-	if s.untidy || s.store.Writing() || s.store.Overweight() {
+	if s.untidy || len(s.commit) > 0 || s.store.Overweight() {
 		if s.untidy = s.store.Tidy(s.sweepTime()); s.untidy {
 			s.mailbox.Post(control(func(*Shard) {}))
 		}
 	}
-	before, began := s.store.Committed(), time.Now()
-	batches := s.batches
-	if s.store.Err() != nil {
-		batches = nil // they cannot commit, but the turn's reads may still be answered
-	}
-	if len(batches) > 0 || s.answering {
-		if err := s.all.config.Keeper.Record(s.tenant, s.store, batches); err != nil {
-			return err
+	journal := s.all.config.Journal
+	if len(s.commit) == 0 || s.store.Err() != nil {
+		// Also when writes fail for lack of room, the turn's reads are answered.
+		if s.answering {
+			return cmp.Or(journal.Confirm(s.tenant), s.store.Err())
 		}
+		return s.store.Err()
 	}
-	err := s.store.Commit()
-	if len(s.batches) > 0 && err == nil {
-		// There is room again, so the file can open in the way that other programs can share.
-		s.yielding = s.yielding || s.store.Cramped()
-		s.all.config.Meter.Commit(len(s.batches), int(s.store.Position()-before), time.Since(began))
+	events, began := s.store.Position()-s.store.Committed(), time.Now()
+	place, err := journal.Append(s.tenant, s.store, s.commit)
+	if err != nil {
+		return err
 	}
-	return err
+	s.store.Reach(place)
+	// There is room again, so the file can open in the way that other programs can share.
+	s.yielding = s.yielding || s.store.Cramped()
+	s.all.config.Meter.Commit(s.batches, int(events), time.Since(began))
+	return nil
 }
 
 func (s *Shard) finishTurn(cause error) {
-	err := cause
+	err := s.report(cause)
 	if err != nil {
-		if app.CodeOf(err) != app.Moved && !errors.Is(err, errPanicked) {
-			s.all.config.Log.Error("storage failed", "tenant", s.tenant, "error", err)
-			err = storageError(err)
-		}
-		if app.CodeOf(err) == app.StorageFull {
-			s.all.lastFull.Store(time.Now().UnixNano())
-		}
 		s.abandonFolds()
 	} else {
 		for _, observer := range s.all.config.Observers {
@@ -133,14 +120,35 @@ func (s *Shard) finishTurn(cause error) {
 	s.release(err)
 	_ = s.contain(func() { s.reactor.Committed(err) })
 	if err != nil || s.yielding {
-		s.close()
+		if errors.Is(cause, ErrMoved) && len(s.commit) == 0 {
+			cause = nil // the file is sound, and may be of use when the tenant returns
+		}
+		s.close(cause)
 		s.mailbox.SleepSoon()
 	}
-	if sqlitewriter.Damaged(cause) && !s.all.config.Keeper.Discard(s.tenant, cause) {
+	s.noteDamage(cause)
+	if s.commit = s.commit[:0]; cap(s.commit) > keptCommitBytes {
+		s.commit = nil
+	}
+	s.batches, s.failure, s.yielding, s.panicked = 0, nil, false, false
+}
+
+// report logs a failure of storage, and returns it as callers get it.
+func (s *Shard) report(cause error) error {
+	if cause == nil || app.CodeOf(cause) == app.Moved || errors.Is(cause, errPanicked) {
+		return cause
+	}
+	s.all.config.Log.Error("storage failed", "tenant", s.tenant, "error", cause)
+	if sqlitewriter.Full(cause) {
+		s.all.lastFull.Store(time.Now().UnixNano())
+	}
+	return storageError(cause)
+}
+
+func (s *Shard) noteDamage(cause error) {
+	if sqlitewriter.Damaged(cause) && !s.all.config.Journal.Discard(s.tenant, cause) {
 		s.all.damaged.Store(s.tenant, cause)
 	}
-	clear(s.batches)
-	s.batches, s.failure, s.yielding = s.batches[:0], nil, false
 }
 
 // release lets the outcomes of the turn leave.
@@ -157,7 +165,7 @@ func storageError(err error) error {
 		return app.Errorf(app.Unavailable, "the tenant's file is damaged, and is left as it is; see `actord check`, and restore a backup: %v", err)
 	}
 	code := app.Unavailable
-	if failure, ok := errors.AsType[*sqlitewriter.Error](err); ok && failure.Full() {
+	if sqlitewriter.Full(err) {
 		code = app.StorageFull
 	}
 	return app.Errorf(code, "storage failed, so the outcome is unknown; repeat the request with the same key: %v", err)

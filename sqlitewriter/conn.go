@@ -1,15 +1,15 @@
 // Package sqlitewriter is one SQLite file with one writer.
 //
-// A Writer gathers statements into one transaction until Commit, which returns
-// only after the write-ahead log is synced. There is no way to commit without
-// the sync.
+// A Writer gathers statements into one transaction until Commit. That does not
+// sync: a loss of power may undo the commits since the last Sync, whole and
+// latest first, and leaves a sound file.
 //
 // Errors stick. After the first one every statement does nothing and reads
 // find no rows, because SQLite may have ended the whole transaction and would
 // autocommit what follows. The owner learns of it from Err or Commit, trusts
 // nothing that it read since, and opens the file anew.
 //
-// Nothing here is safe for concurrent use.
+// Nothing here but Shared is safe for concurrent use.
 package sqlitewriter
 
 import (
@@ -31,10 +31,8 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("sqlite: %s (%d)", e.Message, e.Code) }
 
-// Full reports whether the disk had no room.
-func (e *Error) Full() bool {
-	return e.Code&0xff == lib.SQLITE_FULL || e.Code == lib.SQLITE_IOERR_SHMSIZE
-}
+// Damage returns an error for which Damaged holds.
+func Damage(reason string) error { return &Error{lib.SQLITE_CORRUPT, reason} }
 
 // Damaged reports whether err means that a file is no sound database.
 func Damaged(err error) bool {

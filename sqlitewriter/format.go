@@ -2,18 +2,18 @@ package sqlitewriter
 
 import (
 	"bytes"
-	"path/filepath"
-	"sync"
-	"syscall"
-
-	"github.com/google/renameio/v2"
-	"modernc.org/libc"
-	lib "modernc.org/sqlite/lib"
-
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
+
+	"modernc.org/libc"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/actord/actord/internal/storage/files"
 )
+
+var errEmpty = Damage("it is empty")
 
 // Format is a kind of file and the history of its schema.
 type Format struct {
@@ -27,12 +27,11 @@ type Format struct {
 	blankErr  error
 }
 
-// create writes a new file as a copy of a blank one, which takes one sync where
-// making its tables would take five. The file appears whole or not at all.
-func (f *Format) create(path string) error {
+// writeBlank writes a new file as a copy of a blank one, which is quicker than making its tables.
+func (f *Format) writeBlank(path string, durably bool) error {
 	f.blankOnce.Do(func() {
 		w := OpenScratch()
-		defer w.Close()
+		defer w.Abandon()
 		version, steps := w.version(f)
 		w.migrate(f, version, steps)
 		if f.blank, f.blankErr = w.serialize(), w.err; w.err == nil {
@@ -42,11 +41,14 @@ func (f *Format) create(path string) error {
 	if f.blankErr != nil {
 		return f.blankErr
 	}
-	err := renameio.WriteFile(path, f.blank, 0o600, renameio.WithTempDir(filepath.Dir(path)))
-	if errors.Is(err, syscall.ENOSPC) {
-		return &Error{lib.SQLITE_FULL, "the disk is full"}
+	file, err := files.Create(path)
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err = file.WriteAt(f.blank, 0); err == nil && durably {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
 }
 
 // These bytes of a file's header say that it uses a write-ahead log.
@@ -87,7 +89,7 @@ func (c *conn) version(format *Format) (version int, steps []string) {
 // Check fails on a file that is not of that format, or whose pages or indexes are unsound.
 func (r *Reader) Check(format *Format) {
 	if version, _ := r.version(format); version == 0 {
-		r.Fail(errors.New("it is empty"))
+		r.Fail(errEmpty)
 	}
 	r.checkPages(`PRAGMA integrity_check(1)`)
 }

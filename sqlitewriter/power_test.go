@@ -7,36 +7,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/internal/simulation/disk"
-	"github.com/actord/actord/sqlitewriter"
 )
 
-func TestWhatOpenShowsOfAFailedCommitOutlastsAPowerLoss(t *testing.T) {
-	rows := format(`CREATE TABLE rows (n)`)
-	for seed := range uint64(20) {
+func TestWhatWasSyncedOutlastsAPowerLossAlsoAfterASyncThatFailed(t *testing.T) {
+	for seed := range uint64(40) {
 		dir := t.TempDir()
 		storage, err := disk.Mount(dir, seed)
 		require.NoError(t, err)
 		t.Cleanup(storage.Unmount)
-		open := func() *sqlitewriter.Writer {
-			w, err := sqlitewriter.Open(filepath.Join(dir, "test.db"), rows)
-			require.NoError(t, err)
-			return w
-		}
-		count := func() int64 {
-			w := open()
-			defer w.Close()
-			return w.Read(`SELECT count(*) FROM rows`).Scalar()
-		}
+		path := filepath.Join(dir, "test.db")
 
-		w := open()
-		w.Write(`INSERT INTO rows VALUES (1)`).Run()
+		w := open(t, path, table)
+		insert(w, 1, nil)
+		require.NoError(t, w.Sync())
+		insert(w, 2, nil)
 		require.NoError(t, w.Commit())
 		storage.Arm(disk.Fault{Trouble: disk.Errors, On: disk.Syncs, Lasts: 1})
-		w.Write(`INSERT INTO rows VALUES (2)`).Run()
-		require.Error(t, w.Commit(), "the commit did not need its sync")
-		w.Close()
-		before := count()
+		require.Error(t, w.Sync())
+		require.Error(t, w.Close())
+
+		w = open(t, path, table)
+		require.EqualValues(t, 2, count(w))
+		require.NoError(t, w.Sync())
+		w.Abandon()
 		require.NoError(t, storage.LosePower())
-		require.Equal(t, before, count(), "seed %d", seed)
+		w = open(t, path, table)
+		require.EqualValues(t, 2, count(w), "seed %d", seed)
+		require.NoError(t, w.Close())
 	}
 }

@@ -2,7 +2,6 @@ package sqlitewriter_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,7 +26,7 @@ const table = `CREATE TABLE t (n INTEGER UNIQUE, data BLOB)`
 
 func open(t *testing.T, path string, steps ...string) *sqlitewriter.Writer {
 	t.Helper()
-	w, err := sqlitewriter.Open(path, format(steps...))
+	w, err := sqlitewriter.OpenOrCreate(path, format(steps...))
 	require.NoError(t, err)
 	return w
 }
@@ -37,14 +36,6 @@ func insert(w *sqlitewriter.Writer, n int64, data []byte) {
 }
 
 func count(w *sqlitewriter.Writer) int64 { return w.Read(`SELECT count(*) FROM t`).Scalar() }
-
-func TestEveryCommitIsSynced(t *testing.T) {
-	w := open(t, filepath.Join(t.TempDir(), "f"), table)
-	defer w.Close()
-	const full = 2
-	require.Equal(t, int64(full), w.Read(`PRAGMA synchronous`).Scalar())
-	require.Equal(t, int64(1), w.Read(`PRAGMA fullfsync`).Scalar())
-}
 
 func TestValuesOfAnySizeComeBack(t *testing.T) {
 	w := open(t, filepath.Join(t.TempDir(), "f"), table)
@@ -80,24 +71,16 @@ func TestAFullDiskIsToldApart(t *testing.T) {
 	defer w.Close()
 	w.Read(`PRAGMA max_page_count = 8`).Scalar()
 	insert(w, 1, make([]byte, 1<<20))
-	var failure *sqlitewriter.Error
-	require.ErrorAs(t, w.Commit(), &failure)
-	require.True(t, failure.Full(), "got %v", w.Err())
+	require.True(t, sqlitewriter.Full(w.Commit()), "got %v", w.Err())
 }
 
-func TestWhatIsRecoveredFromTheLogIsMadeDurableBeforeUse(t *testing.T) {
-	live, crashed, bare := t.TempDir(), filepath.Join(t.TempDir(), "copy"), filepath.Join(t.TempDir(), "copy")
-	w := open(t, filepath.Join(live, "f"), table)
-	defer w.Close()
-	insert(w, 1, nil)
-	require.NoError(t, errors.Join(w.Commit(), os.CopyFS(crashed, os.DirFS(live))))
-	recovered := open(t, filepath.Join(crashed, "f"), table)
-	defer recovered.Close()
-	// A checkpoint syncs, so the row must now be there even without the log.
-	require.NoError(t, errors.Join(os.CopyFS(bare, os.DirFS(crashed)), os.Remove(filepath.Join(bare, "f-wal"))))
-	alone := open(t, filepath.Join(bare, "f"), table)
-	defer alone.Close()
-	require.Equal(t, int64(1), count(alone))
+func TestAFileThatIsMissingOrEmptyIsNotMadeAnew(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	_, err := sqlitewriter.Open(path, format(table))
+	require.Error(t, err)
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	_, err = sqlitewriter.OpenOrCreate(path, format(table))
+	require.True(t, sqlitewriter.Damaged(err), "got %v", err)
 }
 
 func TestMigrationsRunOnceAndWholly(t *testing.T) {
@@ -119,15 +102,16 @@ func TestMigrationsRunOnceAndWholly(t *testing.T) {
 	}
 }
 
-func TestTheLogGrowsWithWhatIsWritten(t *testing.T) {
-	for size, want := range map[int]int64{10: 32, 100 << 10: 64, 3 << 20: 1024} {
-		w := open(t, filepath.Join(t.TempDir(), "f"), table)
-		defer w.Close()
-		for n := range int64(min(25, 20<<20/size)) {
-			insert(w, n, make([]byte, size))
-			_ = w.Commit()
-		}
-		pages := w.Read(`PRAGMA wal_autocheckpoint`).Scalar()
-		assert.Equal(t, want, pages, "the log's pages for commits of %d bytes: %v", size, w.Err())
+func TestTheLogStaysShortAndGoesWhenTheFileCloses(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	w := open(t, path, table)
+	for n := range int64(100) {
+		insert(w, n, make([]byte, 200<<10))
+		require.NoError(t, w.Commit())
+		log, err := os.Stat(path + "-wal")
+		require.NoError(t, err)
+		require.Less(t, log.Size(), int64(5<<20))
 	}
+	require.NoError(t, w.Close())
+	assert.NoFileExists(t, path+"-wal")
 }

@@ -25,6 +25,8 @@ type serverFlags struct {
 	Config      string            `placeholder:"FILE" help:"A TOML file of settings."`
 	Cache       string            `placeholder:"DIR" help:"The folder for compiled modules (default: cache in the data folder)."`
 
+	AcceptJournalLoss bool `env:"-" help:"Start although the journal has lost records, and serve what is left."`
+
 	LogFormat  string     `enum:"text,json" default:"text" help:"text or json."`
 	LogLevel   slog.Level `default:"info" help:"debug, info, warn or error."`
 	OTLP       string     `env:"ACTORD_OTLP,OTEL_EXPORTER_OTLP_ENDPOINT" placeholder:"URL" help:"A collector to send traces to, over OTLP/HTTP."`
@@ -39,6 +41,7 @@ func (f *serverFlags) config(t *terminal) (server.Config, error) {
 		}
 	}
 	config.DataDir, config.Address, config.CacheDir = cmp.Or(f.Data, config.DataDir), cmp.Or(f.Listen, config.Address), f.Cache
+	config.AcceptJournalLoss = f.AcceptJournalLoss
 	for name, url := range f.Service {
 		service := config.Services[name]
 		service.URL = url

@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/sqlitewriter"
+	"github.com/actord/actord/internal/storage/files"
 )
 
 var urlScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
@@ -63,5 +63,5 @@ func save(path string, write func(*os.File) error) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return sqlitewriter.Sync(filepath.Dir(path))
+	return files.SyncFolder(filepath.Dir(path))
 }

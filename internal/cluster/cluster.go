@@ -20,7 +20,7 @@ import (
 // logStreams is how many streams the tenants' logs are spread over. It is part of the stored format.
 const logStreams = 8
 
-// Cluster is one node's part in a cluster. It implements node.Cluster and shard.Keeper.
+// Cluster is one node's part in a cluster. It implements node.Cluster and shard.Journal.
 type Cluster struct {
 	*Link
 	shard.Folder

@@ -14,8 +14,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/store"
-	"github.com/actord/actord/sqlitewriter"
 )
 
 const (
@@ -75,7 +75,7 @@ func (c *Cluster) join(path, number string) error {
 	if err := renameio.WriteFile(path, []byte(c.Secrets.ID+"\n"), 0o600); err != nil {
 		return err
 	}
-	return sqlitewriter.Sync(c.dir)
+	return files.SyncFolder(c.dir)
 }
 
 func eachTenant(names []string, f func(name string) error) error {
@@ -140,13 +140,8 @@ func (c *Cluster) bringTenant(tenant string, mark int64) error {
 		if err := c.append(tenant, &fresh); err != nil {
 			return failed("take tenant "+tenant, errors.New(err.Error()))
 		}
-		db, err := store.Open(c.Path(tenant))
-		if err != nil {
+		if err := store.Stamp(c.Path(tenant), fresh.place()); err != nil {
 			return err
-		}
-		defer db.Close()
-		if markPlace(db, &fresh); db.Commit() != nil {
-			return db.Err()
 		}
 	}
 	_, err = c.putWake(tenant, wake{})
@@ -160,12 +155,8 @@ func (c *Cluster) seed(tenant, path string) (record, error) {
 		return record{}, err
 	}
 	start := record{Tag: newTag(), Position: db.Position(), Bytes: db.Bytes()}
-	markPlace(db, &start)
-	err = db.Commit()
-	if db.Close(); err != nil {
-		return record{}, err
-	}
-	if err := sqlitewriter.Settled(path); err != nil {
+	db.Abandon()
+	if err := store.Stamp(path, start.place()); err != nil {
 		return record{}, err
 	}
 	file, err := os.Open(path)

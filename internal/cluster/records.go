@@ -5,15 +5,11 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/fxamacker/cbor/v2"
-	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -23,7 +19,7 @@ import (
 )
 
 const (
-	logFormat    = 1
+	logFormat    = 2
 	recordHeader = "Actord-Record"
 	// partBytes leaves room for headers within NATS's default limit on a message.
 	partBytes = 512 << 10
@@ -32,7 +28,7 @@ const (
 )
 
 // record is a message of a tenant's log. Its body, if any, is a part of one
-// turn's batches. Each record says all that the next owner needs.
+// commit. Each record says all that the next owner needs.
 type record struct {
 	Format int `json:"format"`
 	// Tag is random, and After is the tag of the record before. A file keeps the
@@ -64,6 +60,8 @@ type record struct {
 }
 
 func (r *record) exists() bool { return r.sequence != 0 && !r.Gone }
+
+func (r *record) place() store.Place { return store.Place{Tag: r.Tag, Sequence: int64(r.sequence)} }
 
 // next begins the record that follows r.
 func (r record) next() record {
@@ -112,16 +110,14 @@ func (c *Cluster) read(tenant string, from uint64) (r record, err error) {
 	return r, nil
 }
 
-var errLaterRelease = errors.New("it has a field that this release does not know; upgrade actord")
-
 func parseRecord(header string) (r record, err error) {
 	// The next record is made from this one, so a member that is skipped would be lost for good.
 	err = json.Unmarshal([]byte(header), &r, json.RejectUnknownMembers(true))
 	if errors.Is(err, json.ErrUnknownName) {
-		return r, fmt.Errorf("%w: %w", errLaterRelease, err)
+		return r, fmt.Errorf("%w: %w", store.ErrLaterRelease, err)
 	}
-	if err == nil && r.Format != logFormat {
-		err = fmt.Errorf("it has format %d, and this release reads %d; upgrade actord", r.Format, logFormat)
+	if err == nil && (r.Format < 1 || r.Format > logFormat) {
+		err = fmt.Errorf("it has format %d, and this release reads up to %d; upgrade actord", r.Format, logFormat)
 	}
 	return r, err
 }
@@ -175,41 +171,4 @@ func (c *Cluster) confirm(tenant string, sequence uint64) error {
 		jetstream.ExpectedLastSubjSeqSubjHeader: {logSubject(tenant)}, jetstream.MsgTTLHeader: {"1s"},
 	}})
 	return err
-}
-
-// maxTurnBytes bounds what a record can make a node allocate.
-const maxTurnBytes = 1 << 30
-
-// turnDecoding refuses a field that it does not know. To skip one would apply a
-// part of a turn, and the next snapshot would make that loss permanent.
-var turnDecoding, _ = cbor.DecOptions{
-	ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: math.MaxInt32,
-	FieldNameMatching: cbor.FieldNameMatchingCaseSensitive, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
-}.DecMode()
-
-func encodeBatches(batches []*store.Batch) ([]byte, error) {
-	plain, err := encoding.Marshal(batches)
-	return s2.Encode(nil, plain), err
-}
-
-func decodeBatches(body []byte) (batches []*store.Batch, err error) {
-	if size, _ := s2.DecodedLen(body); size > maxTurnBytes {
-		return nil, errors.New("a turn in the log is too large")
-	}
-	plain, err := s2.Decode(nil, body)
-	if err == nil {
-		err = turnDecoding.Unmarshal(plain, &batches)
-	}
-	if _, unknown := errors.AsType[*cbor.UnknownFieldError](err); unknown {
-		return nil, errLaterRelease
-	}
-	if err == nil && slices.ContainsFunc(batches, hasHole) {
-		return nil, errors.New("a write in the turn is null")
-	}
-	return batches, err
-}
-
-// hasHole finds what would crash Apply, and so each node in turn that took the tenant.
-func hasHole(b *store.Batch) bool {
-	return b == nil || slices.Contains(b.Done, nil) || slices.Contains(b.Tasks, nil) || slices.Contains(b.Instances, nil) || slices.Contains(b.Letters, nil)
 }

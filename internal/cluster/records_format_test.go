@@ -1,14 +1,10 @@
 package cluster
 
 import (
-	"bytes"
-	"encoding/json/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"testing"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -17,7 +13,7 @@ import (
 )
 
 // The files testdata/format1-* are what commit 0800c19 makes of these two values
-// with encodeBatches and json.Marshal. They never change.
+// for its log. They never change.
 
 // wholeTurn sets every field of format 1, each to a value of its own.
 func wholeTurn() []*store.Batch {
@@ -68,15 +64,8 @@ func golden(t *testing.T, name string) []byte {
 	return data
 }
 
-func uncompressed(t *testing.T, body []byte) []byte {
-	t.Helper()
-	plain, err := s2.Decode(nil, body)
-	require.NoError(t, err)
-	return plain
-}
-
 func TestEveryFieldOfATurnOfFormat1ComesBack(t *testing.T) {
-	batches, err := decodeBatches(golden(t, "format1-turn.bin"))
+	batches, err := decodeBatches(1, golden(t, "format1-turn.bin"))
 	require.NoError(t, err)
 	assert.Equal(t, wholeTurn(), batches)
 }
@@ -87,64 +76,8 @@ func TestEveryFieldOfAHeaderOfFormat1ComesBack(t *testing.T) {
 	assert.Equal(t, wholeRecord(), r)
 }
 
-// Nodes are upgraded one at a time, and the others must read what the first one writes.
-func TestWhatFormat1CanSayIsWrittenInIt(t *testing.T) {
-	body, err := encodeBatches(wholeTurn())
-	require.NoError(t, err)
-	assert.Equal(t, uncompressed(t, golden(t, "format1-turn.bin")), uncompressed(t, body))
-
-	header, err := json.Marshal(wholeRecord())
-	require.NoError(t, err)
-	assert.Equal(t, string(golden(t, "format1-header.json")), string(header))
-}
-
-// fill sets all that a value holds, and requires a stored name of each field on the way.
-func fill(t *testing.T, value reflect.Value) {
-	switch value.Kind() {
-	case reflect.Struct:
-		for field, part := range value.Fields() {
-			if !field.Anonymous {
-				assert.Regexp(t, `^\w`, field.Tag.Get("cbor"), "%s.%s needs a cbor tag, or renaming it would change the log", value.Type(), field.Name)
-			}
-			fill(t, part)
-		}
-	case reflect.Pointer:
-		value.Set(reflect.New(value.Type().Elem()))
-		fill(t, value.Elem())
-	case reflect.Slice:
-		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
-		fill(t, value.Index(0))
-	case reflect.Array:
-		fill(t, value.Index(0))
-	case reflect.String:
-		value.SetString("text")
-	case reflect.Bool:
-		value.SetBool(true)
-	default:
-		value.Set(reflect.ValueOf(1).Convert(value.Type()))
-	}
-}
-
-// This also covers the fields that are added after format 1.
-func TestEveryFieldOfABatchHasAStoredNameAndSurvivesTheLog(t *testing.T) {
-	var batches []*store.Batch
-	fill(t, reflect.ValueOf(&batches).Elem())
-	body, err := encodeBatches(batches)
-	require.NoError(t, err)
-	again, err := decodeBatches(body)
-	require.NoError(t, err)
-	assert.Equal(t, batches, again)
-}
-
-func TestAnUnknownFieldIsRefusedAndNotDropped(t *testing.T) {
-	plain, path := uncompressed(t, golden(t, "format1-turn.bin")), filepath.Join(t.TempDir(), "t.db")
-	for known, unknown := range map[string]string{"Departures": "Departurez", "Lineage": "lineage", "Losses": "Lossez", "claims": "claimz"} {
-		changed := bytes.Replace(plain, []byte(known), []byte(unknown), 1)
-		err := replayInto(t, path, s2.Encode(nil, changed))
-		assert.ErrorContains(t, err, "upgrade actord", unknown)
-		assert.Equal(t, app.Unavailable, app.CodeOf(err), "without a code, the tenant's file would be set aside")
-	}
-	for _, header := range []string{`{"format":1,"later":1}`, `{"format":2,"later":1}`, `{"format":2}`} {
+func TestAHeaderOfALaterReleaseIsRefused(t *testing.T) {
+	for _, header := range []string{`{"format":2,"later":1}`, `{"format":3}`} {
 		_, err := parseRecord(header)
 		assert.ErrorContains(t, err, "upgrade actord", header)
 	}

@@ -2,10 +2,13 @@ package cluster
 
 import (
 	"encoding/json/v2"
+	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
@@ -24,68 +27,41 @@ func FuzzRecordHeader(f *testing.F) {
 		written, _ := json.Marshal(first)
 		second, err := parseRecord(string(written))
 		require.NoError(t, err)
-		require.Equal(t, logFormat, first.Format)
+		require.LessOrEqual(t, first.Format, logFormat)
 		require.Equal(t, first, second)
 	})
 }
 
-// sampleTurn has every kind of write, and fits an empty file.
-func sampleTurn() []*store.Batch {
-	work := store.Work{Kind: "policy", Handler: "p", Lane: "l", Position: 1, Detail: []byte("{}")}
-	return []*store.Batch{{
-		Events: []app.Event{{Position: 1, Version: 1, ID: "e", Aggregate: "cell", AggregateID: "a", Type: "Added", Payload: []byte("{}")}},
-		Once:   []store.Record{{}}, Receipts: []store.Record{{}},
-		Tasks: []*store.Task{{Work: work, Queue: "q"}, {Work: work, Queue: "q", Name: "n"}},
-	}, {
-		Done: []*store.Task{{Work: work, ID: 1}}, Tasks: []*store.Task{{Work: work, ID: 2, State: store.Claimed}},
-		Instances: []*store.Instance{{Process: "f", ID: "i", Status: "running"}},
-		Letters:   []*store.Letter{{ID: "l", Status: "open", Work: work}},
-		Marks:     []store.Mark{{Name: "m", Value: 1}}, Clock: 5,
-	}}
-}
-
-func FuzzCompressedTurn(f *testing.F) {
-	body, _ := encodeBatches(sampleTurn())
+func FuzzTurnOfFormat1(f *testing.F) {
+	body, err := os.ReadFile("testdata/format1-turn.bin")
+	require.NoError(f, err)
 	f.Add(body)
-	f.Add(body[:len(body)/2])
 	f.Add([]byte("\xff\xff\xff\xff\x07"))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if size, _ := s2.DecodedLen(body); 1<<20 < size && size <= maxTurnBytes {
-			return // allowed, but too slow to allocate each time
+		if size, _ := s2.DecodedLen(body); size <= 1<<20 || size > maxTurnBytes { // more is too slow to allocate each time
+			_ = replay(t, 1, body)
 		}
-		batches, err := decodeBatches(body)
-		if err != nil {
-			return
-		}
-		written, _ := encodeBatches(batches)
-		again, err := decodeBatches(written)
-		require.NoError(t, err)
-		require.Equal(t, batches, again)
 	})
 }
 
-// replayInto applies a turn to the file at path as a replay does, but commits nothing.
-func replayInto(t *testing.T, path string, body []byte) error {
+// replay applies a turn to a new file.
+func replay(t *testing.T, format int, body []byte) error {
 	t.Helper()
-	db, err := store.Open(path)
+	db, err := store.Create(filepath.Join(t.TempDir(), "t.db"))
 	require.NoError(t, err)
-	defer db.Close()
-	require.Zero(t, db.Position(), "an earlier turn has left events")
-	if err := applyTurn(db, body, &record{sequence: 1, Tag: 1}); err != nil {
-		return err
-	}
-	db.Tidy(0)
-	return db.Err()
+	defer db.Abandon()
+	return applyTurn(db, body, &record{Format: format, sequence: 1, Tag: 1})
 }
 
-// FuzzAppliedTurn changes a turn before its compression, which few changes would survive.
-func FuzzAppliedTurn(f *testing.F) {
-	plain, _ := encoding.Marshal(sampleTurn())
-	f.Add(plain)
-	path := filepath.Join(f.TempDir(), "t.db")
-	f.Fuzz(func(t *testing.T, turn []byte) {
-		if err := replayInto(t, path, s2.Encode(nil, turn)); string(turn) == string(plain) {
-			require.NoError(t, err)
-		}
-	})
+func TestATurnThatCannotBeAppliedWholeCrashesNoNodeAndSetsNoFileAside(t *testing.T) {
+	for _, batch := range []*store.Batch{
+		nil, {Done: []*store.Task{nil}}, {Tasks: []*store.Task{nil}}, {Instances: []*store.Instance{nil}}, {Letters: []*store.Letter{nil}},
+	} {
+		plain, err := cbor.Marshal([]*store.Batch{batch})
+		require.NoError(t, err)
+		require.ErrorContains(t, replay(t, 1, snappy.Encode(nil, plain)), "is null", "%+v", batch)
+	}
+	err := replay(t, logFormat, []byte{99})
+	require.ErrorContains(t, err, "upgrade actord")
+	require.Equal(t, app.Unavailable, app.CodeOf(err), "without a code, the tenant's file would be set aside")
 }

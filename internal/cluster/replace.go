@@ -10,11 +10,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/internal/store"
-	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )
 
-// Replace implements shard.Keeper.
+// Replace implements shard.Journal.
 func (c *Cluster) Replace(tenant, path string) (err error) {
 	fresh := record{Tag: newTag(), Gone: true}
 	if path != "" {
@@ -37,9 +36,6 @@ func (c *Cluster) Replace(tenant, path string) (err error) {
 	_, _ = askAll[none](c.ctx, c, forgetPath, tenant)
 	return errors.Join(c.forget(tenant), c.trim(tenant, first), c.sweepObjects(tenant, fresh.Snapshot))
 }
-
-// Unpublish implements shard.Keeper.
-func (c *Cluster) Unpublish(tenant string) error { return c.unpublish(tenant) }
 
 // forget removes this node's copies of a tenant, unless it is in use.
 func (c *Cluster) forget(tenant string) error {
@@ -78,19 +74,16 @@ func (c *Cluster) dropDeleted() {
 func (c *Cluster) dropOutdated(tenant string, base uint64) {
 	t := c.lock(tenant)
 	defer t.unlock()
-	if there, _ := c.Folder.Exists(tenant); t.open || !there {
-		return
-	}
-	if db, err := store.Open(c.Path(tenant)); err == nil {
-		place := uint64(db.Mark(sequenceMark))
-		if db.Close(); place < base {
-			_ = sqlitewriter.Remove(c.Path(tenant))
-		}
+	if place, err := store.ReadPlace(c.Path(tenant)); !t.open && err == nil && uint64(place.Sequence) < base {
+		_ = sqlitewriter.Remove(c.Path(tenant))
 	}
 }
 
-// unpublish removes what the streams of events and of commands have of a tenant.
-func (l *Link) unpublish(tenant string) (err error) {
+// Unpublish removes what the streams of events and of commands have of a tenant.
+func (l *Link) Unpublish(tenant string) (err error) {
+	if err := l.reachable(); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	defer cancel()
 	for name, subject := range map[string]string{
@@ -105,18 +98,4 @@ func (l *Link) unpublish(tenant string) (err error) {
 		}
 	}
 	return err
-}
-
-// Lone keeps the tenants of a node that uses NATS without a cluster.
-type Lone struct {
-	shard.Folder
-	Link *Link
-}
-
-// Unpublish implements shard.Keeper. A delete that cannot reach NATS leaves the tenant, so that it can be repeated.
-func (l Lone) Unpublish(tenant string) error {
-	if err := l.Link.reachable(); err != nil {
-		return err
-	}
-	return l.Link.unpublish(tenant)
 }

@@ -7,35 +7,35 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/sqlitewriter"
 )
-
-// recordsPerCommit bounds a transaction of a replay.
-const recordsPerCommit = 256
 
 var errDisagrees = errors.New("the file disagrees with the log")
 
 // bringUp returns the tenant's file as it is after the record last, and rebuilds it if it must.
 func (t *tenure) bringUp(last *record) (*store.Store, error) {
 	path := t.Path(t.tenant)
-	if exists, _ := t.Folder.Exists(t.tenant); exists {
+	if files.Exists(path) {
 		db, err := store.Open(path)
 		var reached uint64
+		var blank bool
 		if err == nil {
-			if reached, err = uint64(db.Mark(sequenceMark)), errDisagrees; reached != 0 && reached >= last.Base {
+			blank = db.Place() == store.Place{} && db.Birth() == 0 && db.Position() == 0
+			if reached, err = uint64(db.Place().Sequence), errDisagrees; reached != 0 && reached >= last.Base {
 				err = t.replay(db, last)
 			}
 			if err == nil {
 				return db, nil
 			}
-			db.Close()
+			db.Abandon()
 		}
-		if failure, ok := errors.AsType[*sqlitewriter.Error](err); app.CodeOf(err) != "" || ok && failure.Full() {
+		if app.CodeOf(err) != "" || sqlitewriter.Full(err) {
 			return nil, err
 		}
 		// A file that the log has merely passed holds nothing of its own.
-		if reached != 0 && reached <= last.Base {
+		if blank || reached != 0 && reached <= last.Base {
 			err = sqlitewriter.Remove(path)
 		} else {
 			err = t.setAside(err)
@@ -48,18 +48,19 @@ func (t *tenure) bringUp(last *record) (*store.Store, error) {
 }
 
 func (t *tenure) rebuild(last *record) (*store.Store, error) {
-	path := t.Path(t.tenant)
+	path, open := t.Path(t.tenant), store.Create
 	if last.Snapshot != "" {
+		open = store.Open
 		if err := t.download(last.Snapshot, path); err != nil {
 			return nil, err
 		}
 	}
-	db, err := store.Open(path)
+	db, err := open(path)
 	if err == nil {
 		if err = t.replay(db, last); err == nil {
 			return db, nil
 		}
-		db.Close()
+		db.Abandon()
 	}
 	return nil, errors.Join(err, sqlitewriter.Remove(path))
 }
@@ -83,9 +84,9 @@ func (t *tenure) setAside(cause error) error {
 
 // replay applies the records that db lacks, up to last. A turn whose parts stop short was never acknowledged.
 func (t *tenure) replay(db *store.Store, last *record) error {
-	r := record{sequence: max(uint64(db.Mark(sequenceMark)), last.Base), Tag: db.Mark(tagMark)}
+	r := record{sequence: max(uint64(db.Place().Sequence), last.Base), Tag: db.Place().Tag}
 	var turn []byte
-	for n := 1; r.sequence < last.sequence; n++ {
+	for r.sequence < last.sequence {
 		next, err := t.read(t.tenant, r.sequence+1)
 		if err != nil {
 			return err
@@ -105,32 +106,24 @@ func (t *tenure) replay(db *store.Store, last *record) error {
 		if err := applyTurn(db, turn, &r); err != nil {
 			return err
 		}
-		if db.Tidy(0); n%recordsPerCommit == 0 || r.sequence == last.sequence {
-			if err := db.Commit(); err != nil {
-				return err
-			}
-		}
 	}
 	if r.Tag != last.Tag || db.Position() != last.Position {
 		return errDisagrees
 	}
-	return db.Commit()
+	return nil
 }
 
-func applyTurn(db *store.Store, turn []byte, r *record) error {
+func applyTurn(db *store.Store, turn []byte, r *record) (err error) {
+	var batches []*store.Batch
 	if len(turn) > 0 {
-		batches, err := decodeBatches(turn)
-		if errors.Is(err, errLaterRelease) {
-			return app.Errorf(app.Unavailable, "record %d of the log: %v", r.sequence, err)
-		} else if err != nil {
-			return app.Errorf(app.Unavailable, "record %d of the log is damaged: %v", r.sequence, err)
-		}
-		for _, batch := range batches {
-			db.Apply(batch)
-		}
+		batches, err = decodeBatches(r.Format, turn)
 	}
-	markPlace(db, r)
-	return db.Err()
+	if errors.Is(err, store.ErrLaterRelease) {
+		return app.Errorf(app.Unavailable, "record %d of the log: %v", r.sequence, err)
+	} else if err != nil {
+		return app.Errorf(app.Unavailable, "record %d of the log is damaged: %v", r.sequence, err)
+	}
+	return db.Replay(batches, r.place())
 }
 
 // prepare brings a tenant's file up to date without taking the tenant.
@@ -142,8 +135,8 @@ func (c *Cluster) prepare(tenant string) error {
 		return err
 	}
 	db, err := t.bringUp(&last)
-	if err == nil {
-		db.Close()
+	if err != nil {
+		return err
 	}
-	return err
+	return db.Close()
 }

@@ -63,7 +63,7 @@ func (t *tenure) considerSnapshot() {
 // snapshot stores a copy of the file, and then trims the log below it.
 func (t *tenure) snapshot(debt int64) error {
 	var base uint64
-	file, err := t.node.Shards.SoundCopy(t.tenant, func(s *shard.Shard) { base = uint64(s.Store().Mark(sequenceMark)) })
+	file, err := t.node.Shards.SoundCopy(t.tenant, func(s *shard.Shard) { base = uint64(s.Store().Place().Sequence) })
 	if err != nil {
 		return err
 	}

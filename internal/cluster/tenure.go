@@ -7,14 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/store"
 	"github.com/actord/actord/shard"
-)
-
-// The marks by which a file knows its place in the log.
-const (
-	sequenceMark = "log sequence"
-	tagMark      = "log tag"
 )
 
 // tenure is this node's hold on one tenant's log and file.
@@ -67,7 +62,7 @@ func (t *tenure) use(n int) {
 	}
 }
 
-// Exists implements shard.Keeper.
+// Exists implements shard.Journal.
 func (c *Cluster) Exists(tenant string) (bool, error) {
 	if !c.Owns(tenant) {
 		return false, shard.ErrMoved
@@ -89,7 +84,7 @@ func (c *Cluster) Exists(tenant string) (bool, error) {
 	return last.exists(), err
 }
 
-// Open implements shard.Keeper.
+// Open implements shard.Journal.
 func (c *Cluster) Open(tenant string) (*store.Store, error) {
 	t := c.lock(tenant)
 	defer t.unlock()
@@ -103,9 +98,10 @@ func (c *Cluster) Open(tenant string) (*store.Store, error) {
 	}
 	db, err := t.bringUp(&t.last)
 	// Only a delete leaves a log that starts late and has no snapshot.
-	if err == nil && t.last.Snapshot == "" && t.last.Base > 0 {
-		if err = db.BeReborn(int64(t.last.Base)); err != nil {
-			db.Close()
+	if err == nil && t.last.Snapshot == "" && t.last.Base > 0 && db.Era() == 0 {
+		reborn := &store.Batch{Marks: []store.Mark{{Name: store.EraMark, Value: int64(t.last.Base)}}}
+		if err = db.Replay([]*store.Batch{reborn}, db.Place()); err != nil {
+			db.Abandon()
 			return nil, err
 		}
 	}
@@ -160,16 +156,11 @@ func (t *tenure) extend(change func(*record)) error {
 	return err
 }
 
-// Record implements shard.Keeper.
-func (c *Cluster) Record(tenant string, db *store.Store, batches []*store.Batch) error {
+// Append implements shard.Journal.
+func (c *Cluster) Append(tenant string, db *store.Store, commit store.Commit) (_ store.Place, err error) {
 	t := c.lock(tenant)
 	defer t.unlock()
-	if len(batches) == 0 && t.held {
-		// Each wake adds a record, also for a tenant that is only read.
-		defer t.considerSnapshot()
-		return c.confirm(tenant, t.last.sequence)
-	}
-	body, err := encodeBatches(batches)
+	body := []byte(commit)
 	for part := 0; err == nil && len(body) > 0; part++ {
 		err = t.extend(func(r *record) {
 			size := min(len(body), partBytes, int(c.nc.MaxPayload())*3/4)
@@ -180,28 +171,34 @@ func (c *Cluster) Record(tenant string, db *store.Store, batches []*store.Batch)
 		})
 	}
 	if err == nil {
-		markPlace(db, &t.last)
 		t.considerSnapshot()
 	}
-	return err
+	return t.last.place(), err
 }
 
-func markPlace(db *store.Store, r *record) {
-	db.Apply(&store.Batch{Marks: []store.Mark{{Name: sequenceMark, Value: int64(r.sequence)}, {Name: tagMark, Value: r.Tag}}})
+// Confirm implements shard.Journal.
+func (c *Cluster) Confirm(tenant string) error {
+	t := c.lock(tenant)
+	defer t.unlock()
+	if !t.held {
+		return shard.ErrMoved
+	}
+	// Each wake adds a record, also for a tenant that is only read.
+	defer t.considerSnapshot()
+	return c.confirm(tenant, t.last.sequence)
 }
 
-// Closed implements shard.Keeper.
-func (c *Cluster) Closed(tenant string) {
+// Closed implements shard.Journal.
+func (c *Cluster) Closed(tenant string, _ *store.Store, _ error) {
 	t := c.lock(tenant)
 	defer t.unlock()
 	t.open = false
 	t.use(-1)
 }
 
-// Discard implements shard.Keeper.
+// Discard implements shard.Journal.
 func (c *Cluster) Discard(tenant string, cause error) bool {
 	t := c.lock(tenant)
 	defer t.unlock()
-	exists, _ := c.Folder.Exists(tenant)
-	return !exists || t.setAside(cause) == nil
+	return !files.Exists(c.Path(tenant)) || t.setAside(cause) == nil
 }

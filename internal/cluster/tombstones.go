@@ -18,7 +18,7 @@ const (
 	tombstonesKey = "tombstones"
 )
 
-// Tombstone implements shard.Keeper.
+// Tombstone implements shard.Journal.
 func (c *Cluster) Tombstone(tenant string) (shard.Tombstone, error) {
 	tombstone := shard.Tombstone{Tenant: tenant}
 	err := c.insist("give the tenant's tombstone", func(ctx context.Context) error {
@@ -33,7 +33,7 @@ func (c *Cluster) Tombstone(tenant string) (shard.Tombstone, error) {
 	return tombstone, err
 }
 
-// SetTombstone implements shard.Keeper.
+// SetTombstone implements shard.Journal.
 func (c *Cluster) SetTombstone(tombstone shard.Tombstone) error {
 	text, err := json.Marshal(tombstone)
 	if err != nil {

@@ -65,9 +65,9 @@ type World struct {
 	Tenant   string
 	Provider *Provider
 	// Caller makes the world's commands and operations.
-	Caller  *client.Client
-	key     string
-	journal *journal
+	Caller *client.Client
+	key    string
+	hook   *commitHook
 }
 
 // New starts a world whose tenant is "acme".
@@ -79,13 +79,13 @@ func New(tb testing.TB, options ...rig.Option) *World {
 // NewWith is New with another module.
 func NewWith(tb testing.TB, module app.Module, options ...rig.Option) *World {
 	tb.Helper()
-	w := &World{Tenant: "acme", Provider: &Provider{}, journal: &journal{}}
+	w := &World{Tenant: "acme", Provider: &Provider{}, hook: &commitHook{}}
 	w.Rig = rig.New(tb, []app.Module{module}, append([]rig.Option{
 		rig.Service("provider", w.Provider),
 		func(config *node.Config) {
 			// A busy machine must not fail a handler that is merely waiting for a core.
-			w.journal.Folder = node.TenantsFolder(config.Dir)
-			config.Keeper, config.CacheDir, config.Limits.CommandTime = w.journal, rig.CacheDir(tb), 20*time.Second
+			config.CacheDir, config.Limits.CommandTime = rig.CacheDir(tb), 20*time.Second
+			config.Journal.Wrap = func(inner shard.Journal) shard.Journal { return hooked{inner, w.hook} }
 		},
 	}, options...)...)
 	w.Caller = w.Client
@@ -325,18 +325,23 @@ func (w *World) HTTP(method, path, body string, headers ...string) Response {
 
 // BeforeCommit has hook see each turn's batches, in any tenant. An error from it
 // fails the commit. Nil removes the hook.
-func (w *World) BeforeCommit(hook func(batches []*store.Batch) error) { w.journal.hook.Store(&hook) }
+func (w *World) BeforeCommit(hook func(batches []*store.Batch) error) { w.hook.Store(&hook) }
 
-type journal struct {
-	shard.Folder
-	hook atomic.Pointer[func([]*store.Batch) error]
+type commitHook = atomic.Pointer[func([]*store.Batch) error]
+
+type hooked struct {
+	shard.Journal
+	hook *commitHook
 }
 
-func (j *journal) Record(_ string, _ *store.Store, batches []*store.Batch) error {
-	if hook := j.hook.Load(); hook != nil && *hook != nil && len(batches) > 0 {
-		return (*hook)(batches)
+func (j hooked) Append(tenant string, db *store.Store, commit store.Commit) (store.Place, error) {
+	if hook := j.hook.Load(); hook != nil && *hook != nil {
+		batches, err := commit.Batches()
+		if err = cmp.Or(err, (*hook)(batches)); err != nil {
+			return store.Place{}, err
+		}
 	}
-	return nil
+	return j.Journal.Append(tenant, db, commit)
 }
 
 // Fails checks an error's code, and parts of its message.

@@ -86,7 +86,7 @@ func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]b
 	defer n.waker.mu.Unlock()
 	// A tenant that falls asleep during the deploy is on this list or the next.
 	awake := n.Shards.Awake()
-	err = n.db.transact(func(db *sqlitewriter.Writer) {
+	err = n.db.Durably(func(db *sqlitewriter.Writer) {
 		for hash, file := range files {
 			db.Write(`INSERT OR IGNORE INTO code VALUES (?, ?)`).Text(hash).Blob(file).Run()
 		}

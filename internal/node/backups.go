@@ -119,6 +119,11 @@ func (n *Node) Delete(tenant string) error {
 		n.Index.NoteLetters(tenant, 0)
 		n.Index.Abandoned(tenant)
 	}
+	if err == nil {
+		if err := n.Flush(); err != nil {
+			return app.Errorf(app.Unavailable, "the tenant is deleted, but its last commits are still in the journal; delete it again: %v", err)
+		}
+	}
 	return err
 }
 

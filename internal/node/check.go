@@ -2,11 +2,14 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/actord/actord/internal/storage/journal"
 	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -26,18 +29,63 @@ func Check(ctx context.Context, dir string, each func(done, total int)) (finding
 	if err != nil {
 		return nil, fmt.Errorf("%s is no data folder: %w", dir, err)
 	}
-	var files []string
+	var paths []string
+	var pending map[string]bool
 	if _, err := os.Stat(filepath.Join(dir, BackupFile)); err != nil {
-		files = append(files, filepath.Join(dir, databaseFile))
+		paths = append(paths, filepath.Join(dir, databaseFile))
+		findings, pending = checkJournal(dir)
 	}
 	for _, name := range names {
-		files = append(files, folder.Path(name))
+		if path := folder.Path(name); !pending[path] {
+			paths = append(paths, path)
+		}
 	}
-	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
-		each(i, len(files))
-		findings = append(findings, CheckFile(files[i])...)
+	for i := 0; i < len(paths) && ctx.Err() == nil; i++ {
+		each(i, len(paths))
+		findings = append(findings, CheckFile(paths[i])...)
 	}
 	return findings, ctx.Err()
+}
+
+// checkJournal compares the files with what was acknowledged. It also returns the paths that need no
+// further look. A running server may move on meanwhile, so a fault counts only if it stays.
+func checkJournal(dir string) (findings []Finding, done map[string]bool) {
+	const tries = 3
+	for range tries {
+		if findings, done = compareWithJournal(dir); len(findings) == 0 {
+			break
+		}
+	}
+	return findings, done
+}
+
+func compareWithJournal(dir string) (findings []Finding, done map[string]bool) {
+	db := sqlitewriter.Inspect(filepath.Join(dir, databaseFile))
+	defer db.Close()
+	// A folder of format 1 has no journal, and the check of the database tells of other errors.
+	if db.Freeze(); db.Read(`SELECT count(*) FROM sqlite_schema WHERE name = 'journal'`).Scalar() == 0 {
+		return nil, nil
+	}
+	log, err := journal.Inspect(journal.Config{Dir: journalFolder(dir), Register: frozenRegister{db: db}})
+	if err != nil {
+		findings = append(findings, Finding{journalFolder(dir), err.Error()})
+	}
+	if err != nil && !errors.Is(err, journal.ErrLoss) {
+		return findings, nil
+	}
+	local, done := shard.LocalJournal{Folder: TenantsFolder(dir), Log: log}, map[string]bool{}
+	names, err := log.Names()
+	if err != nil {
+		return append(findings, Finding{journalFolder(dir), err.Error()}), nil
+	}
+	for _, name := range names {
+		path := local.Path(name)
+		replaced, err := local.Check(name)
+		if done[path] = replaced || err != nil; err != nil {
+			findings = append(findings, Finding{path, err.Error()})
+		}
+	}
+	return findings, done
 }
 
 // CheckFile reads a tenant's file or a node's own, and returns its first fault.

@@ -29,7 +29,7 @@ func (n *Node) readTombstones() error {
 func (n *Node) Deleted(after string, limit int64) (page []client.Deleted, _ error) {
 	names := slices.DeleteFunc(n.Shards.Eras.Deleted(), func(name string) bool { return name <= after })
 	for _, name := range names[:min(len(names), int(limit), deletedPage)] {
-		tombstone, err := n.Config.Keeper.Tombstone(name)
+		tombstone, err := n.journal.Tombstone(name)
 		if err != nil {
 			return nil, err
 		}

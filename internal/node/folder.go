@@ -5,9 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/storage/files"
 )
 
 // minFreeBytes is about what one tenant needs to wake and commit.
@@ -15,16 +14,11 @@ const minFreeBytes = 256 << 10
 
 // CheckDisk fails if the data folder has no room for writes.
 func (n *Node) CheckDisk() error {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(string(n.folder()), &disk); err != nil {
+	_, free, err := files.Space(string(n.folder()))
+	if err != nil {
 		return app.Errorf(app.Unavailable, "the data folder cannot be read: %v", err)
 	}
-	free := disk.Bavail
-	if os.Geteuid() == 0 {
-		free = disk.Bfree // which counts the blocks that are reserved for root
-	}
-	// A file system without a limit reports a total of 0.
-	if disk.Blocks > 0 && free*uint64(disk.Bsize) < minFreeBytes || disk.Files > 0 && disk.Ffree == 0 {
+	if free < minFreeBytes || n.local != nil && n.local.Log.CheckRoom() != nil {
 		return app.Errorf(app.StorageFull, "the data disk is full, so writes fail; reads, backups and deletes still work")
 	}
 	return nil
@@ -52,7 +46,7 @@ func Uses(path string) bool {
 		return err == nil || strings.HasPrefix(name, databaseFile)
 	}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if above := filepath.Dir(dir); isDataFolder(above) && (dir == string(TenantsFolder(above)) || dir == scratchFolder(above)) {
+		if above := filepath.Dir(dir); isDataFolder(above) && (dir == string(TenantsFolder(above)) || dir == scratchFolder(above) || dir == journalFolder(above)) {
 			return true
 		}
 	}

@@ -64,7 +64,7 @@ func (n *Node) Prepare(ctx context.Context, native []app.Module, files [][]byte)
 
 func (n *Node) loadModules(ctx context.Context) error {
 	var stored App
-	err := n.db.transact(func(db *sqlitewriter.Writer) {
+	err := n.db.Do(func(db *sqlitewriter.Writer) {
 		for row := range db.Read(`SELECT app FROM node`).Rows() {
 			db.Fail(json.Unmarshal(row.Bytes(), &stored))
 		}
@@ -106,7 +106,7 @@ func (n *Node) load(ctx context.Context, a App) (*catalog.Catalog, map[string][]
 
 // File returns the WASM file of a kept revision.
 func (n *Node) File(ctx context.Context, hash string) (file []byte, err error) {
-	err = n.db.transact(func(db *sqlitewriter.Writer) {
+	err = n.db.Do(func(db *sqlitewriter.Writer) {
 		for row := range db.Read(`SELECT wasm FROM code WHERE hash = ?`).Text(hash).Rows() {
 			file = row.Bytes()
 		}

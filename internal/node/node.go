@@ -21,6 +21,7 @@ import (
 	"github.com/actord/actord/internal/clock"
 	"github.com/actord/actord/internal/observe"
 	"github.com/actord/actord/internal/readmodel"
+	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
@@ -40,11 +41,12 @@ type Config struct {
 	Log   *slog.Logger
 	// Native holds modules that were deployed when the folder was last open, but
 	// could not be stored in it.
-	Native []*catalog.Module
-	// Keeper is the tenants' folder by default. Cluster and Publisher may be nil.
-	Keeper    shard.Keeper
+	Native  []*catalog.Module
+	Journal JournalConfig
+	// Cluster, Publisher and Unpublish may be nil.
 	Cluster   Cluster
 	Publisher reactions.Publisher
+	Unpublish func(tenant string) error
 	// Meter and Tracer may be nil.
 	Meter  observe.Meter
 	Tracer observe.Tracer
@@ -60,6 +62,7 @@ type Index interface {
 // Cluster is the other nodes, if there are any.
 type Cluster interface {
 	Index
+	shard.Journal
 	reactions.Router
 	// Refresh has the node adopt the cluster's app.
 	Refresh(ctx context.Context) error
@@ -82,7 +85,10 @@ type Node struct {
 	Index  Index
 
 	lock    *flock.Flock
-	db      *database
+	db      *sqlitewriter.Shared
+	journal shard.Journal
+	// local is nil in a cluster.
+	local   *shard.LocalJournal
 	host    *wasmhost.Host
 	waker   *waker
 	feeds   *feeds
@@ -97,7 +103,6 @@ type Node struct {
 func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	config.CacheDir = cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
 	config.Meter = cmp.Or[observe.Meter](config.Meter, observe.Unmetered{})
-	config.Keeper = cmp.Or[shard.Keeper](config.Keeper, TenantsFolder(config.Dir))
 	n := &Node{Config: config, lock: flock.New(filepath.Join(config.Dir, "lock"))}
 	services, err := reactions.NewServices(config.Services)
 	if err != nil {
@@ -106,14 +111,17 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	if err := n.takeFolder(); err != nil {
 		return nil, err
 	}
-	n.db = &database{path: filepath.Join(config.Dir, databaseFile)}
+	n.db = &sqlitewriter.Shared{Path: filepath.Join(config.Dir, databaseFile), Format: format}
 	defer func() {
 		if err != nil {
 			n.release()
 		}
 	}()
 	n.host = wasmhost.New(wasmhost.Config{CacheDir: config.CacheDir, Limits: config.Limits, Log: config.Log})
-	if err := n.db.transact(n.prepare); err != nil {
+	if err := n.db.Durably(n.prepare); err != nil {
+		return nil, err
+	}
+	if err := n.chooseJournal(); err != nil {
 		return nil, err
 	}
 	if err := n.loadModules(ctx); err != nil {
@@ -123,7 +131,8 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	limits := &n.Config.Limits
 	engine := reactions.Config{
 		Shards: shard.Config{
-			Keeper: config.Keeper, Limits: limits, Clock: config.Clock, Log: config.Log,
+			Folder: n.folder(), Journal: n.journal, SaveTime: cmp.Or(config.Journal.SaveTime, defaultSaveTime), Unpublish: config.Unpublish,
+			Limits: limits, Clock: config.Clock, Log: config.Log,
 			Meter: config.Meter, Observers: []shard.Observer{n.feeds},
 		},
 		Models:  readmodel.New(readmodel.Config{Catalog: n.Catalog, Limits: limits, Clock: config.Clock, Log: config.Log}),
@@ -137,7 +146,26 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	if err := n.readTombstones(); err != nil {
 		return nil, err
 	}
+	if n.local != nil {
+		n.local.Log.Start(func(tenant string) error { return n.Shards.Flush(tenant, n.local.Flush) })
+	}
 	return n, nil
+}
+
+func (n *Node) chooseJournal() error {
+	local, err := openJournal(&n.Config, n.db)
+	if err != nil {
+		return err
+	}
+	if n.Config.Cluster != nil {
+		n.journal, err = n.Config.Cluster, retireJournal(local, n.db)
+	} else {
+		n.journal, n.local = local, &local
+	}
+	if wrap := n.Config.Journal.Wrap; wrap != nil {
+		n.journal = wrap(n.journal)
+	}
+	return err
 }
 
 // Start begins to wake tenants whose work is due. Native modules should be
@@ -153,10 +181,10 @@ func (n *Node) scratchDir() string { return scratchFolder(n.Config.Dir) }
 
 func (n *Node) takeFolder() error {
 	dir := n.Config.Dir
-	if err := os.MkdirAll(string(n.folder()), 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(string(n.folder()), 0o700), os.MkdirAll(journalFolder(dir), 0o700)); err != nil {
 		return fmt.Errorf("create the data folder: %w", err)
 	}
-	if err := errors.Join(sqlitewriter.Sync(dir), sqlitewriter.Sync(filepath.Join(dir, ".."))); err != nil {
+	if err := errors.Join(files.SyncFolder(dir), files.SyncFolder(filepath.Join(dir, ".."))); err != nil {
 		return fmt.Errorf("sync the data folder: %w", err)
 	}
 	locked, err := n.lock.TryLock()
@@ -217,7 +245,12 @@ func (n *Node) release() {
 	if n.host != nil {
 		n.host.Close()
 	}
-	n.db.close()
+	if n.local != nil {
+		if err := n.local.Close(); err != nil {
+			n.Config.Log.Error("the journal stays for the next start", "error", err)
+		}
+	}
+	n.db.Close()
 	_ = n.lock.Close()
 }
 

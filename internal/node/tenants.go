@@ -1,17 +1,22 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/shard"
+	"github.com/actord/actord/sqlitewriter"
 )
 
 // Tenants lists the tenants after a name that contain a text, without waking any.
 func (n *Node) Tenants(_ context.Context, after, containing string, limit int64) ([]client.Tenant, error) {
-	names, err := n.folder().Names()
+	names, err := n.local.Names()
 	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || !strings.Contains(name, containing) })
 	awake := n.Shards.Awake()
 	var tenants []client.Tenant
@@ -32,5 +37,13 @@ func (n *Node) Rebuild(tenant, model string) error {
 	if err := n.Models.Rebuild(tenant, model); err != nil {
 		return err
 	}
-	return n.Wake(tenant)
+	if err := n.Wake(tenant); err != nil {
+		return err
+	}
+	// Neither the new tables nor the wake index are in a commit.
+	err := n.Shards.Derive(tenant, func(_ *shard.Shard, db store.Derived) error { return db.Sync() })
+	if errors.Is(err, shard.ErrFileClosed) {
+		err = nil // which synced it
+	}
+	return cmp.Or(err, n.db.Durably(func(*sqlitewriter.Writer) {}))
 }

@@ -57,13 +57,13 @@ func setWake(db *sqlitewriter.Writer, tenant string, due int64, failing bool) {
 }
 
 func (w *waker) Awake(tenant string) error {
-	return w.node.db.transact(func(db *sqlitewriter.Writer) { setWake(db, tenant, awake, false) })
+	return w.node.db.Do(func(db *sqlitewriter.Writer) { setWake(db, tenant, awake, false) })
 }
 
 func (w *waker) Asleep(tenant string, due int64, failing bool) error {
 	due = max(due, 0)
 	now := w.node.Config.Clock.Now()
-	err := w.node.db.transact(func(db *sqlitewriter.Writer) {
+	err := w.node.db.Do(func(db *sqlitewriter.Writer) {
 		setWake(db, tenant, due, failing)
 		db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(now).Text(tenant).Run()
 	})
@@ -76,7 +76,7 @@ func (w *waker) Asleep(tenant string, due int64, failing bool) error {
 func (w *waker) Abandoned(tenant string) { _ = w.Asleep(tenant, 0, false) }
 
 func (w *waker) NoteLetters(tenant string, open int64) {
-	_ = w.node.db.transact(func(db *sqlitewriter.Writer) { // the next look at the tenant notes it again
+	_ = w.node.db.Do(func(db *sqlitewriter.Writer) { // the next look at the tenant notes it again
 		switch {
 		case db.Read(`SELECT open FROM letters WHERE tenant = ?`).Text(tenant).Scalar() == open:
 		case open == 0:
@@ -89,7 +89,7 @@ func (w *waker) NoteLetters(tenant string, open int64) {
 
 func (w *waker) Letters() map[string]int64 {
 	letters := map[string]int64{}
-	_ = w.node.db.transact(func(db *sqlitewriter.Writer) {
+	_ = w.node.db.Do(func(db *sqlitewriter.Writer) {
 		for row := range db.Read(`SELECT tenant, open FROM letters`).Rows() {
 			tenant := row.Text()
 			letters[tenant] = row.Int()
@@ -173,7 +173,7 @@ func (w *waker) wakeDue() error {
 func (w *waker) takeDue(now int64) (tenants []string, next int64, err error) {
 	next = store.Never
 	checked := w.checked.Swap(true)
-	err = w.node.db.transact(func(db *sqlitewriter.Writer) {
+	err = w.node.db.Do(func(db *sqlitewriter.Writer) {
 		for tenant, due := range w.missed {
 			setWake(db, tenant, due, false)
 			db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(due).Text(tenant).Run()

@@ -51,7 +51,7 @@ func (t *tenant) guard(b *store.Build, may sqlitewriter.Permission, limit time.D
 	return &sqlitewriter.Guard{Prefix: b.Prefix(), May: may, Deadline: time.Now().Add(limit), MaxBytes: t.models.config.Limits.StateBytes}
 }
 
-func (t *tenant) createTables(db *store.Store, model *catalog.Model) error {
+func (t *tenant) createTables(db store.Derived, model *catalog.Model) error {
 	b := store.Build{Model: model.Name, Layout: model.Layout, Definition: model.Definition}
 	db.AddBuild(&b)
 	err := db.Guarded(t.guard(&b, sqlitewriter.MayDefine, t.models.config.Limits.CommandTime), func(prepare func(string) *sqlitewriter.Statement) {
@@ -93,7 +93,7 @@ func (t *tenant) advance(deployed *catalog.Catalog, b *build) {
 func (p *projection) read(after int64) *stride {
 	s := &stride{after: after, through: after}
 	limit := p.build.stride
-	s.err = p.apart(func(db *store.Store) error {
+	s.err = p.look(func(db *store.Store) error {
 		if s.events = db.Events(after, limit); len(s.events) > 0 {
 			s.through = s.events[len(s.events)-1].Position
 		}
@@ -150,7 +150,7 @@ func (p *projection) store(s *stride) bool {
 	for done := false; err == nil && !done; {
 		next := b.Build
 		if len(s.writes) > 0 || s.last && !b.Live || s.through-b.Checkpoint > unsavedEvents {
-			err = p.apart(func(db *store.Store) (err error) {
+			err = p.derive(func(db store.Derived) (err error) {
 				suspects, err = p.slice(db, s, &next)
 				return err
 			})
@@ -177,7 +177,7 @@ func (p *projection) store(s *stride) bool {
 
 // slice stores the writes of as many whole events as its time allows, with
 // their checkpoint. On a failure it returns how many events lead up to it.
-func (p *projection) slice(db *store.Store, s *stride, next *store.Build) (suspects int64, err error) {
+func (p *projection) slice(db store.Derived, s *stride, next *store.Build) (suspects int64, err error) {
 	limit := p.models.config.Limits.CommandTime
 	guard, began := p.guard(next, sqlitewriter.MayWrite, limit), time.Now()
 	n := 0

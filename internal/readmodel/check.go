@@ -27,7 +27,7 @@ func Check(deployed *catalog.Catalog) error {
 
 func checkModel(model *catalog.Model, limits *app.Limits) error {
 	db := sqlitewriter.OpenScratch()
-	defer db.Close()
+	defer db.Abandon()
 	if i := slices.IndexFunc(model.Names, db.IsKeyword); i >= 0 {
 		return fmt.Errorf("%q is a keyword of SQL, so it cannot name a table or an index", model.Names[i])
 	}

@@ -50,7 +50,7 @@ func (t *tenant) shortenLog() {
 	t.log.reading.Lock()
 	defer t.log.reading.Unlock()
 	// A failure of the file is the actor's to report.
-	_ = t.apart(func(db *store.Store) error {
+	_ = t.derive(func(db store.Derived) error {
 		if sqlitewriter.LogIsLong(path) && !db.EmptyLog() {
 			t.log.nextCheck.Store(int64(time.Since(processStart) + pinnedLogPause))
 		}

@@ -223,12 +223,22 @@ func codeFor(deployed *catalog.Catalog, b *build) *catalog.Model {
 	return nil
 }
 
-// apart runs f on the actor, if the file is still the one that t describes.
-func (t *tenant) apart(f func(*store.Store) error) error {
-	return t.models.shards.Apart(t.name, func(s *shard.Shard) error {
+// look runs f on the actor, if the file is still the one that t describes.
+func (t *tenant) look(f func(*store.Store) error) error {
+	return t.models.shards.Between(t.name, func(s *shard.Shard) error {
 		if t.models.find(t.name) != t {
 			return shard.ErrFileClosed
 		}
 		return f(s.Store())
+	})
+}
+
+// derive is look for writing.
+func (t *tenant) derive(f func(store.Derived) error) error {
+	return t.models.shards.Derive(t.name, func(_ *shard.Shard, db store.Derived) error {
+		if t.models.find(t.name) != t {
+			return shard.ErrFileClosed
+		}
+		return f(db)
 	})
 }

@@ -127,7 +127,7 @@ func (t *tenant) align(deployed *catalog.Catalog) {
 	t.mu.Unlock()
 	var stored []store.Build
 	var problems []error
-	err := t.apart(func(db *store.Store) error {
+	err := t.derive(func(db store.Derived) error {
 		for _, b := range db.Builds() {
 			if model, err := deployed.Model(b.Model); err != nil || !b.Live && b.Definition != model.Definition {
 				db.DropBuild(&b)
@@ -135,7 +135,7 @@ func (t *tenant) align(deployed *catalog.Catalog) {
 		}
 		for _, model := range deployed.Models {
 			// A model that fails here undoes its transaction, so each has its own.
-			if err := db.Commit(); err != nil {
+			if err := db.Save(); err != nil {
 				return err
 			}
 			if !slices.ContainsFunc(db.Builds(), func(b store.Build) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/actord/actord/internal/node"
 	"github.com/actord/actord/internal/simulation/disk"
 )
 
@@ -18,6 +19,7 @@ const (
 // plan is all that a seed decides. It is made before the node starts, so
 // nothing that the engine does can change it.
 type plan struct {
+	journal    node.JournalConfig
 	idleTime   time.Duration
 	openShards int
 	requests   []*request
@@ -70,6 +72,11 @@ type planner struct {
 func newPlan(seed uint64, crashes int) *plan {
 	p := &planner{Rand: rand.New(rand.NewPCG(seed, 1))}
 	made := &plan{idleTime: pick(p.Rand, time.Millisecond, 3*time.Millisecond, time.Minute), openShards: pick(p.Rand, 0, 0, 2)}
+	// Short segments are trimmed all the time, so that faults and crashes meet that too.
+	made.journal = node.JournalConfig{
+		SaveTime: pick(p.Rand, time.Millisecond, 10*time.Millisecond, time.Minute), SegmentBytes: pick[int64](p.Rand, 1<<10, 8<<10, 1<<20),
+		SegmentAge: pick(p.Rand, 5*time.Millisecond, time.Minute),
+	}
 	for _, tenant := range tenants {
 		made.steps = append(made.steps, submit{p.closing(tenant)})
 	}

@@ -22,6 +22,7 @@ func (r *Report) Add(other Report) {
 	r.Full += other.Full
 	r.Dropped += other.Dropped
 	r.Torn += other.Torn
+	r.FailedSyncs += other.FailedSyncs
 	r.Kills += other.Kills
 	r.PowerLosses += other.PowerLosses
 	r.Restarts += other.Restarts
@@ -34,8 +35,8 @@ func (r *Report) Add(other Report) {
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("%d power losses (%d writes dropped, %d torn), %d kills, %d clean restarts, %d I/O errors, "+
+	return fmt.Sprintf("%d power losses (%d writes dropped, %d torn), %d kills, %d clean restarts, %d I/O errors (%d syncs dropped their pages), "+
 		"%d calls on a full disk, %d clock steps, %d deploys; %d requests, %d replayed answers, %d events, %d letters retried",
-		r.PowerLosses, r.Dropped, r.Torn, r.Kills, r.Restarts, r.Errors, r.Full, r.ClockSteps, r.Deploys,
+		r.PowerLosses, r.Dropped, r.Torn, r.Kills, r.Restarts, r.Errors, r.FailedSyncs, r.Full, r.ClockSteps, r.Deploys,
 		r.Requests, r.Replays, r.Events, r.Letters)
 }

@@ -88,6 +88,7 @@ func newSimulation(ctx context.Context, config Config) (s *simulation, err error
 	s.config = node.Config{Dir: config.Dir, CacheDir: config.CacheDir, Limits: limits, Log: config.Log, Services: map[string]reactions.Service{
 		"provider": {URL: "http://provider.test", Transport: rig.Transport{Handler: s.provider}},
 	}}
+	s.config.Journal = s.plan.journal
 	s.clock.Store(clock.NewManual(rig.Epoch))
 	s.disk, err = disk.Mount(config.Dir, config.Seed)
 	return s, err

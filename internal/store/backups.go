@@ -44,17 +44,3 @@ func (i *Image) HasWork() bool {
 
 // Cramped is as in sqlitewriter.Writer.
 func (s *Store) Cramped() bool { return s.db.Cramped() }
-
-// Adopt makes the backup at path a synced file of tenant, at the start of an era.
-func Adopt(path, tenant string, era int64) error {
-	s, err := Open(path)
-	if err != nil {
-		return err
-	}
-	s.Apply(&Batch{Marks: []Mark{Owner(tenant), {EraMark, era}}})
-	err = s.Commit()
-	if s.Close(); err != nil {
-		return err
-	}
-	return sqlitewriter.Settled(path)
-}

@@ -13,8 +13,14 @@ type Imported struct {
 	Fingerprints []byte `cbor:"Fingerprints"`
 }
 
+func (s *Store) numberImported(batch *Batch) {
+	for i := range batch.Imported {
+		batch.Imported[i].Number = s.db.Read(`SELECT max(number) FROM imported`).Scalar() + int64(i) + 1
+	}
+}
+
 func (s *Store) putImported(step *Imported) {
-	s.db.Write(`INSERT INTO imported VALUES (NULL, ?, ?, ?, ?)`).Text(step.Import).Text(step.File).Int(step.Modified).Blob(step.Fingerprints).Run()
+	s.db.Write(`INSERT INTO imported VALUES (?, ?, ?, ?, ?)`).Int(step.Number).Text(step.Import).Text(step.File).Int(step.Modified).Blob(step.Fingerprints).Run()
 }
 
 // ImportedAfter returns a page of the steps of all imports, oldest first.

@@ -33,14 +33,6 @@ func (s *Store) Era() int64 { return s.era }
 // Birth tells the tenant from earlier ones of its name.
 func (s *Store) Birth() int64 { return s.birth }
 
-// BeReborn marks a tenant as not the first of its name, unless that is done.
-func (s *Store) BeReborn(era int64) error {
-	if s.era == 0 {
-		s.Apply(&Batch{Marks: []Mark{{EraMark, era}}})
-	}
-	return s.Commit()
-}
-
 // NewBirth returns a number that no other tenant has.
 func NewBirth() int64 { return rand.Int64N(1<<50) + 1 }
 

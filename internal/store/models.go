@@ -23,6 +23,12 @@ type Build struct {
 // Prefix starts the names of the build's tables.
 func (b *Build) Prefix() string { return "rm" + strconv.FormatInt(b.ID, 10) + "_" }
 
+// Derived writes read models, and reads all else.
+type Derived struct{ *Store }
+
+// Derived returns the way to write read models. The open transaction must be saved first, since their SQL can undo it.
+func (s *Store) Derived() Derived { return Derived{s} }
+
 // Builds lists all builds, oldest first.
 func (s *Store) Builds() []Build {
 	return collect(s.db.Read(`SELECT id, model, layout, definition, checkpoint, live FROM builds ORDER BY id`), func(row *sqlitewriter.Row) (Build, int) {
@@ -31,17 +37,17 @@ func (s *Store) Builds() []Build {
 }
 
 // AddBuild stores a build with no tables yet, and gives it its id.
-func (s *Store) AddBuild(b *Build) {
+func (s Derived) AddBuild(b *Build) {
 	b.ID = s.db.Write(`INSERT INTO builds VALUES (NULL, ?, ?, ?, 0, 0) RETURNING id`).Text(b.Model).Text(b.Layout).Text(b.Definition).Scalar()
 }
 
 // SaveBuild stores a build's progress.
-func (s *Store) SaveBuild(b *Build) {
+func (s Derived) SaveBuild(b *Build) {
 	s.db.Write(`UPDATE builds SET checkpoint = ?, live = ? WHERE id = ?`).Int(b.Checkpoint).Bool(b.Live).Int(b.ID).Run()
 }
 
 // DropBuild removes a build with its tables.
-func (s *Store) DropBuild(b *Build) {
+func (s Derived) DropBuild(b *Build) {
 	s.db.Write(`DELETE FROM builds WHERE id = ?`).Int(b.ID).Run()
 	tables := s.db.Read(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB ?`).Text(b.Prefix() + "*")
 	for _, table := range collect(tables, func(row *sqlitewriter.Row) (string, int) { return row.Text(), 0 }) {
@@ -51,7 +57,7 @@ func (s *Store) DropBuild(b *Build) {
 
 // Guarded runs a read model's own SQL within the transaction. If that SQL
 // fails, the whole transaction is undone.
-func (s *Store) Guarded(guard *sqlitewriter.Guard, f func(prepare func(sql string) *sqlitewriter.Statement)) error {
+func (s Derived) Guarded(guard *sqlitewriter.Guard, f func(prepare func(sql string) *sqlitewriter.Statement)) error {
 	s.db.Begin()
 	return s.db.Guarded(guard, func() { f(s.db.Guest) })
 }
@@ -65,4 +71,4 @@ func Checkpoint(r *sqlitewriter.Reader, build int64) (position int64, found bool
 }
 
 // EmptyLog moves the write-ahead log into the file, and reports false if a reader prevents that.
-func (s *Store) EmptyLog() bool { return s.db.EmptyLog() }
+func (s Derived) EmptyLog() bool { return s.db.EmptyLog() }

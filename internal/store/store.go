@@ -1,19 +1,21 @@
 // Package store is the schema of a tenant's file and all the SQL on it.
 //
-// Every write that is not derived is part of a Batch, and Apply alone writes
-// one. On the path of a command it only appends rows, since an index with
+// Every write that is not derived is part of a Batch, and one function applies
+// those, for a turn and for a journal's replay alike. The transaction stays open
+// over many turns, and is saved only when a journal has all of its batches.
+//
+// On the path of a command it only appends rows, since an index with
 // random keys would cost a page write per command. The newest rows (the tail)
 // are indexed in memory; Tidy indexes them on disk later, in sorted bulk.
 // Opening a file reads the tail, which is bounded, and nothing else of size.
 //
-// Errors stick, as in sqlitewriter: after Err or Commit reports one, the Store
+// Errors stick, as in sqlitewriter: after Err or Save reports one, the Store
 // and all that was read from it must be dropped.
 package store
 
 import (
 	"embed"
 
-	"github.com/actord/actord/app"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -52,11 +54,22 @@ type Store struct {
 	chained, caused int64
 	// due holds each queue's earliest ready task. It may be early, never late.
 	due map[string]int64
+	// lastTask is the highest id of a task, or 0 until that is needed.
+	lastTask int64
+
+	places places
+	// uncommitted says that there are batches which the journal lacks.
+	uncommitted  bool
+	unsavedBytes int
 }
 
-// Open opens or creates a tenant's file.
-func Open(path string) (*Store, error) {
-	db, err := sqlitewriter.Open(path, format)
+// Open opens a tenant's file.
+func Open(path string) (*Store, error) { return load(sqlitewriter.Open(path, format)) }
+
+// Create opens a new file, as sqlitewriter.Create does.
+func Create(path string) (*Store, error) { return load(sqlitewriter.Create(path, format)) }
+
+func load(db *sqlitewriter.Writer, err error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -67,10 +80,12 @@ func Open(path string) (*Store, error) {
 	s.readTimes()
 	s.committed, s.caused, s.chained = s.position, s.position, s.Mark(chainedMark)
 	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
+	s.places.reached = readPlace(db)
+	s.places.saved = s.places.reached
 	s.readTail()
 	s.readQueues()
 	if err := db.Err(); err != nil {
-		db.Close()
+		db.Abandon()
 		return nil, err
 	}
 	return s, nil
@@ -79,7 +94,7 @@ func Open(path string) (*Store, error) {
 // Position is that of the last event, committed or not.
 func (s *Store) Position() int64 { return s.position }
 
-// Committed is the position of the last committed event.
+// Committed is the position of the last event that the journal has.
 func (s *Store) Committed() int64 { return s.committed }
 
 // Bytes is the size of the file with all that its log holds.
@@ -87,15 +102,6 @@ func (s *Store) Bytes() int64 { return s.db.Bytes() }
 
 // Err returns the first storage error, if any.
 func (s *Store) Err() error { return s.db.Err() }
-
-// Writing reports whether anything waits for Commit.
-func (s *Store) Writing() bool { return s.db.Writing() }
-
-// Commit makes all batches since the last Commit durable together.
-func (s *Store) Commit() error {
-	s.committed = s.position
-	return s.db.Commit()
-}
 
 // TrimCache frees most of what SQLite has cached for the file.
 func (s *Store) TrimCache() { s.db.TrimCache() }
@@ -105,75 +111,6 @@ func (s *Store) TrimCache() { s.db.TrimCache() }
 func (s *Store) Tidy(now int64) (more bool) {
 	streams, once, receipts := s.tidyStreams(), s.Once.tidy(now), s.Receipts.tidy(now)
 	return s.tidyChains() || streams || once || receipts
-}
-
-// Close drops what is not committed. Otherwise it first shortens the tails, to
-// make the next Open quick; failing at that loses nothing.
-func (s *Store) Close() {
-	if !s.db.Writing() && s.db.Err() == nil {
-		s.flushStreams()
-		s.Once.flush(closingTailRows)
-		s.Receipts.flush(closingTailRows)
-		_ = s.db.Commit()
-	}
-	s.db.Close()
-}
-
-// Batch is a set of writes that belong together, as a plain value.
-//
-// A cluster stores batches in its log, so the cbor tags of all that a Batch holds
-// are part of the stored format, whatever the fields come to be called.
-type Batch struct {
-	// Events continue the log and their streams without a gap.
-	Events   []app.Event `cbor:"Events"`
-	Once     []Record    `cbor:"Once"`
-	Receipts []Record    `cbor:"Receipts"`
-	// Done holds the tasks to remove.
-	Done []*Task `cbor:"Done"`
-	// Tasks are added if their ID is 0, and else updated.
-	Tasks     []*Task     `cbor:"Tasks"`
-	Instances []*Instance `cbor:"Instances"`
-	// Letters are stored whole, or removed if their Status is empty.
-	Letters    []*Letter   `cbor:"Letters"`
-	Departures []Departure `cbor:"Departures"`
-	Marks      []Mark      `cbor:"Marks"`
-	Imported   []Imported  `cbor:"Imported,omitempty"`
-	// Clock, if set, is a time that later events must not precede.
-	Clock int64 `cbor:"Clock"`
-	// Rewind, if set, is the time that the machine's clock was set back to.
-	Rewind int64 `cbor:"Rewind,omitzero"`
-}
-
-// Apply adds batch to the open transaction. Reads see it at once.
-func (s *Store) Apply(batch *Batch) {
-	for i := range batch.Events {
-		s.appendEvent(&batch.Events[i])
-	}
-	for i := range batch.Once {
-		s.Once.append(&batch.Once[i])
-	}
-	for i := range batch.Receipts {
-		s.Receipts.append(&batch.Receipts[i])
-	}
-	s.applyTasks(batch.Done, batch.Tasks)
-	for _, instance := range batch.Instances {
-		s.putInstance(instance)
-	}
-	for _, letter := range batch.Letters {
-		s.putLetter(letter)
-	}
-	for _, d := range batch.Departures {
-		s.db.Write(`INSERT OR IGNORE INTO departures VALUES (?, ?)`).Text(d.CorrelationID).Text(d.Tenant).Run()
-	}
-	for i := range batch.Imported {
-		s.putImported(&batch.Imported[i])
-	}
-	for _, mark := range batch.Marks {
-		s.putMark(mark)
-	}
-	if s.advanceClock(batch); batch.Rewind != 0 {
-		s.rewind(batch.Rewind)
-	}
 }
 
 // pageBytes bounds one page of a listing, which holds at least one row.

@@ -26,8 +26,10 @@ type subject struct {
 func newSubject(t *testing.T) *subject {
 	t.Helper()
 	s := &subject{t: t, path: filepath.Join(t.TempDir(), "t.db")}
-	s.open()
-	t.Cleanup(func() { s.Close() })
+	var err error
+	s.Store, err = Create(s.path)
+	require.NoError(t, err)
+	t.Cleanup(func() { s.Abandon() })
 	return s
 }
 
@@ -39,16 +41,16 @@ func (s *subject) open() {
 
 func (s *subject) commit(now int64) (untidy bool) {
 	untidy = s.Tidy(now)
-	require.NoError(s.t, s.Commit())
+	require.NoError(s.t, s.Save())
 	return untidy
 }
 
 func (s *subject) reopen(cleanly bool) {
 	if cleanly {
-		s.Close()
+		require.NoError(s.t, s.Close())
 	} else {
 		s.Tidy(0)
-		s.db.Close()
+		s.Abandon()
 	}
 	s.open()
 }
@@ -82,7 +84,7 @@ func TestEveryRecordIsFoundForItsWholeWindowThroughMergesAndCrashes(t *testing.T
 				batch.Once = append(batch.Once, Record{ID: idOf(len(expiries)), Stored: now, Expires: now + window, Reply: fmt.Append(nil, len(expiries))})
 				expiries = append(expiries, now+window)
 			}
-			s.Apply(&batch)
+			s.apply(&batch)
 			s.commit(now)
 			if now += random.Int64N(25) * minute; random.IntN(3) == 0 {
 				s.reopen(random.IntN(4) > 0)
@@ -114,7 +116,7 @@ func TestExpiryAndMergingGoInShortSlices(t *testing.T) {
 		for ; len(batch.Once) < tailRows; n++ {
 			batch.Once = append(batch.Once, Record{ID: idOf(n), Expires: minute})
 		}
-		s.Apply(&batch)
+		s.apply(&batch)
 		s.commit(0)
 	}
 	turns := 0
@@ -130,7 +132,7 @@ func TestExpiryAndMergingGoInShortSlices(t *testing.T) {
 
 func TestReceiptsAreKeptForGood(t *testing.T) {
 	s := newSubject(t)
-	s.Apply(&Batch{Receipts: []Record{{ID: idOf(0), Expires: Never}}})
+	s.apply(&Batch{Receipts: []Record{{ID: idOf(0), Expires: Never}}})
 	s.commit(Never - 1)
 	s.reopen(true)
 	require.NotNil(t, s.Receipts.Find(idOf(0), Never-1), "the receipt is gone")
@@ -148,7 +150,7 @@ func TestStreamsAgreeWithTheLogThroughIndexingEvictionAndCrashes(t *testing.T) {
 		for range 300 {
 			key, position := pick(), s.Position()+1
 			positions[key] = append(positions[key], position)
-			s.Apply(&Batch{Events: []app.Event{{Aggregate: key.Aggregate, AggregateID: key.ID, Position: position, Version: int64(len(positions[key]))}}})
+			s.apply(&Batch{Events: []app.Event{{Aggregate: key.Aggregate, AggregateID: key.ID, Position: position, Version: int64(len(positions[key]))}}})
 			s.SetSnapshot(key, Snapshot{position, "code", stateAt(position)})
 		}
 		if s.commit(0); turn%40 == 19 {
@@ -175,7 +177,7 @@ func TestStreamsAgreeWithTheLogThroughIndexingEvictionAndCrashes(t *testing.T) {
 func TestAnEventThatLeavesAGapIsRefused(t *testing.T) {
 	for _, event := range []app.Event{{Position: 2, Version: 1}, {Position: 1, Version: 2}, {Position: 1, Version: 1, Time: -1}} {
 		s := newSubject(t)
-		s.Apply(&Batch{Events: []app.Event{event}})
-		require.Error(t, s.Commit(), "%+v was stored", event)
+		s.apply(&Batch{Events: []app.Event{event}})
+		require.Error(t, s.Save(), "%+v was stored", event)
 	}
 }

@@ -57,6 +57,8 @@ type Task struct {
 	// Stalls counts the runs in a row that storage or overload undid.
 	Stalls int64 `cbor:"Stalls,omitzero"`
 	Wait
+	// Added is set in a batch for a task that is new, and has got its ID there.
+	Added bool `cbor:"-"`
 }
 
 // Wait is what a task waits for, as it was when the wait began. It tells what to
@@ -77,12 +79,27 @@ func (t *Task) WaitFor(since, due int64) {
 	t.Due, t.Wait = due, Wait{Since: since, Until: due, Span: max(due-since, 0)}
 }
 
+func (s *Store) numberTasks(batch *Batch) {
+	for i, t := range batch.Tasks {
+		if t.ID != 0 {
+			continue
+		}
+		if s.lastTask == 0 {
+			s.lastTask = s.db.Read(`SELECT max(id) FROM tasks`).Scalar()
+		}
+		s.lastTask++
+		added := *t
+		added.ID, added.Added = s.lastTask, true
+		batch.Tasks[i] = &added
+	}
+}
+
 func (s *Store) applyTasks(done, tasks []*Task) {
 	for _, t := range done {
 		s.db.Write(`DELETE FROM tasks WHERE id = ?`).Int(t.ID).Run()
 	}
 	for _, t := range tasks {
-		if t.ID == 0 {
+		if t.Added || t.ID == 0 { // format 1 left the id to SQLite
 			s.insertTask(*t)
 		} else {
 			s.updateTask(t)
@@ -123,9 +140,9 @@ func (s *Store) insertTask(t Task) {
 		s.setState(head.ID, Behind)
 	}
 	bindProgress(s.db.Write(`INSERT INTO tasks (state, queue, due, holder, claim, attempts, losses, conflicts, error, salt,
-		stalls, since, until, span, asked, kind, handler, lane, at, name, position, detail)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`), &t).
-		Text(t.Kind).Text(t.Handler).Text(t.Lane).Int(t.At).Text(t.Name).Int(t.Position).TextBytes(t.Detail).Run()
+		stalls, since, until, span, asked, kind, handler, lane, at, name, position, detail, id)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`), &t).
+		Text(t.Kind).Text(t.Handler).Text(t.Lane).Int(t.At).Text(t.Name).Int(t.Position).TextBytes(t.Detail).Int(t.ID).Run()
 	if t.State == Ready {
 		s.noteReady(t.Queue, t.Due)
 	}

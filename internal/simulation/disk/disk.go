@@ -1,10 +1,10 @@
-// Package disk makes the SQLite files below a folder fail as a real disk can:
+// Package disk makes the files below a folder fail as a real disk can:
 // with errors, by filling up, and by losing what was not synced.
 //
 // The real files stand for the kernel's cache, so locks and the WAL index work
 // as always. Beside them a Disk keeps what has reached the platter. It sees
-// only what SQLite does; a file that something else wrote counts as durable
-// from the moment that SQLite first opens it.
+// only what SQLite and package files do; a file that something else wrote counts
+// as durable from the moment that one of them first uses it.
 package disk
 
 import (
@@ -33,7 +33,11 @@ type Disk struct {
 }
 
 // name is an entry of a folder, as programs see it and as it was last synced. Nil is no file.
-type name struct{ cached, durable *file }
+type name struct {
+	cached, durable *file
+	// renamedFrom is the entry that shares this one's fate, until the folder is synced.
+	renamedFrom *name
+}
 
 // Counts says what a Disk has done to its user.
 type Counts struct {
@@ -41,9 +45,11 @@ type Counts struct {
 	Errors, Full int
 	// Dropped and Torn count the unsynced writes that power losses took whole, and in part.
 	Dropped, Torn int
+	// FailedSyncs counts those that dropped their pages.
+	FailedSyncs int
 }
 
-// Mount takes over the SQLite files below dir, none of which may be open. The
+// Mount takes over the files below dir, none of which may be open. The
 // seed decides what power losses keep.
 func Mount(dir string, seed uint64) (*Disk, error) {
 	// SQLite resolves links before it opens a file.
@@ -86,25 +92,53 @@ func (d *Disk) LosePower() error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, path := range slices.Sorted(maps.Keys(d.names)) {
-		n := d.names[path]
-		if n.cached == n.durable && (n.cached == nil || len(n.cached.unsynced) == 0) {
-			continue
+	paths, undone := slices.Sorted(maps.Keys(d.names)), map[*name]bool{}
+	for _, path := range paths {
+		undone[d.names[path]] = d.random.IntN(2) == 0
+	}
+	for _, path := range paths {
+		if n := d.names[path]; n.renamedFrom != nil {
+			undone[n.renamedFrom], n.renamedFrom = undone[n], nil
 		}
-		if d.random.IntN(2) == 0 {
-			n.cached = n.durable
-		}
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	for _, path := range paths {
+		if err := d.settle(path, undone[d.names[path]]); err != nil {
 			return err
-		}
-		if n.durable = n.cached; n.cached != nil {
-			n.cached.losePower(d.random, &d.counts)
-			if err := os.WriteFile(path, n.cached.synced, 0o600); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// settle leaves a real file as the platter has it. undone takes back the changes of its name since the folder was synced.
+func (d *Disk) settle(path string, undone bool) error {
+	n := d.names[path]
+	if n.cached == n.durable && (n.cached == nil || len(n.cached.unsynced) == 0 && !n.cached.dropped) {
+		return nil
+	}
+	if undone {
+		n.cached = n.durable
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil || n.cached == nil {
+		delete(d.names, path)
+		return nil //nolint:nilerr // it went with its folder
+	}
+	n.cached.losePower(d.random, &d.counts)
+	// A file may have come back under its old name too.
+	n.cached = &file{synced: slices.Clone(n.cached.synced), size: len(n.cached.synced)}
+	n.durable = n.cached
+	return os.WriteFile(path, n.cached.synced, 0o600)
+}
+
+func (d *Disk) finishSync(f *file, succeeded bool) {
+	if succeeded {
+		f.sync()
+	} else if !d.halted && d.random.IntN(2) == 0 {
+		d.counts.FailedSyncs++
+		f.dropPages(d.random, &d.counts)
+	}
 }
 
 // find returns a path's entry, which starts out as whatever is there.
@@ -113,7 +147,7 @@ func (d *Disk) find(path string) *name {
 	if n == nil {
 		n = &name{}
 		if content, err := os.ReadFile(path); err == nil {
-			n.cached = &file{synced: content}
+			n.cached = &file{synced: content, size: len(content)}
 			n.durable = n.cached
 		}
 		d.names[path] = n
@@ -124,7 +158,7 @@ func (d *Disk) find(path string) *name {
 func (d *Disk) syncFolder(dir string) {
 	for path, n := range d.names {
 		if filepath.Dir(path) == dir {
-			n.durable = n.cached
+			n.durable, n.renamedFrom = n.cached, nil
 		}
 	}
 }

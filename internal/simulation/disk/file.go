@@ -8,6 +8,9 @@ const sectorBytes = 512
 type file struct {
 	synced   []byte
 	unsynced []change
+	// size is what programs see, and dropped says that they also see writes which no sync will store.
+	size    int
+	dropped bool
 }
 
 // change writes data at offset or, without data, cuts the file off there.
@@ -16,14 +19,19 @@ type change struct {
 	data   []byte
 }
 
-func (f *file) size() int {
-	size := len(f.synced)
-	for _, c := range f.unsynced {
-		if size = max(size, c.offset+len(c.data)); c.data == nil {
-			size = c.offset
-		}
+// writeCall says what kind of call a write is.
+func (f *file) writeCall(offset, size int) Calls {
+	if offset+size > f.size {
+		return Writes | growth
 	}
-	return size
+	return Writes
+}
+
+func (f *file) note(c change) {
+	if f.size = max(f.size, c.offset+len(c.data)); c.data == nil {
+		f.size = c.offset
+	}
+	f.unsynced = append(f.unsynced, c)
 }
 
 func (f *file) apply(c change) {
@@ -42,13 +50,21 @@ func (f *file) sync() {
 	f.unsynced = nil
 }
 
+// dropPages is what Linux does when a sync fails: it counts the pages as written, whether or not they were.
+func (f *file) dropPages(random *rand.Rand, counts *Counts) {
+	f.keepSome(random, counts, true)
+	f.dropped = true
+}
+
 // losePower keeps some of the unsynced changes, with no regard to their order.
-func (f *file) losePower(random *rand.Rand, counts *Counts) {
+func (f *file) losePower(random *rand.Rand, counts *Counts) { f.keepSome(random, counts, false) }
+
+func (f *file) keepSome(random *rand.Rand, counts *Counts, truncates bool) {
 	// With even odds alone, a whole transaction would hardly ever survive or vanish.
 	keep := []float64{0, 0.5, 0.9, 1}[random.IntN(4)]
 	for _, c := range f.unsynced {
 		switch {
-		case random.Float64() < keep:
+		case random.Float64() < keep || c.data == nil && truncates:
 			f.apply(c)
 		case c.data == nil || keep == 0 || random.IntN(2) == 0:
 			counts.Dropped++

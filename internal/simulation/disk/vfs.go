@@ -9,6 +9,7 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/actord/actord/internal/cmem"
+	"github.com/actord/actord/internal/storage/files"
 )
 
 var (
@@ -18,9 +19,10 @@ var (
 	system lib.Tsqlite3_vfs
 )
 
-// register puts a shim in front of the default VFS, for the rest of the
+// register puts a shim in front of the default VFS and of package files, for the rest of the
 // process. Files outside all mounts pass through it untouched.
 var register = sync.OnceFunc(func() {
+	files.Replace(goSystem{})
 	tls := libc.NewTLS()
 	defer tls.Close()
 	system = *cmem.At[lib.Tsqlite3_vfs](lib.Xsqlite3_vfs_find(tls, 0))
@@ -136,11 +138,8 @@ func read(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
 func write(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
 	h := lock(id)
 	defer h.mu.Unlock()
-	call, halted := Writes, h.halted
-	if int(offset)+int(size) > h.file.size() {
-		call |= growth
-	}
-	code := h.admit(call, lib.SQLITE_IOERR_WRITE, lib.SQLITE_FULL)
+	halted := h.halted
+	code := h.admit(h.file.writeCall(int(offset), int(size)), lib.SQLITE_IOERR_WRITE, lib.SQLITE_FULL)
 	if code != lib.SQLITE_OK {
 		// A write that fails may have come part of the way.
 		if size = h.random.Int32N(size); halted || size == 0 {
@@ -150,7 +149,7 @@ func write(tls *libc.TLS, id, buffer uintptr, size int32, offset int64) int32 {
 	if failed := cmem.Function[transfer](h.system.FxWrite)(tls, id, buffer, size, offset); failed != lib.SQLITE_OK {
 		return failed
 	}
-	h.file.unsynced = append(h.file.unsynced, change{int(offset), bytes.Clone(libc.GoBytes(buffer, int(size)))})
+	h.file.note(change{int(offset), bytes.Clone(libc.GoBytes(buffer, int(size)))})
 	return code
 }
 
@@ -160,7 +159,7 @@ func truncate(tls *libc.TLS, id uintptr, size int64) int32 {
 	if code := h.admit(Writes, lib.SQLITE_IOERR_TRUNCATE, 0); code != lib.SQLITE_OK {
 		return code
 	}
-	h.file.unsynced = append(h.file.unsynced, change{offset: int(size)})
+	h.file.note(change{offset: int(size)})
 	return cmem.Function[func(*libc.TLS, uintptr, int64) int32](h.system.FxTruncate)(tls, id, size)
 }
 
@@ -168,14 +167,12 @@ func truncate(tls *libc.TLS, id uintptr, size int64) int32 {
 func syncFile(_ *libc.TLS, id uintptr, _ int32) int32 {
 	h := lock(id)
 	defer h.mu.Unlock()
-	if code := h.admit(Syncs, lib.SQLITE_IOERR_FSYNC, 0); code != lib.SQLITE_OK {
-		return code
-	}
-	if h.file.sync(); h.folder != "" {
+	code := h.admit(Syncs, lib.SQLITE_IOERR_FSYNC, 0)
+	if h.finishSync(h.file, code == lib.SQLITE_OK); code == lib.SQLITE_OK && h.folder != "" {
 		h.syncFolder(h.folder)
 		h.folder = ""
 	}
-	return lib.SQLITE_OK
+	return code
 }
 
 // mapIndex can fail too, but the index needs no record: its first user builds it anew.

@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -72,6 +74,8 @@ type Register interface {
 	Trim(first int64, heads map[string]Head) error
 	// Head returns what Trim noted, or zero if that was a Deletion.
 	Head(tenant string) (Head, error)
+	// Tenants lists those that have a Head.
+	Tenants() ([]string, error)
 }
 
 // Config describes a journal.
@@ -98,7 +102,7 @@ type Journal struct {
 	carrying sync.RWMutex
 }
 
-// Inspect reads the journal and changes nothing. Only Last, First, Tenants and Records may be called on the result.
+// Inspect reads the journal and changes nothing. Only the methods that read may be called on the result.
 // After an ErrLoss it has what is left.
 func Inspect(config Config) (*Journal, error) {
 	j, _, err := read(config)
@@ -189,8 +193,26 @@ func (j *Journal) Last(tenant string) (Head, error) {
 // First returns the head of the first record that the segments have of a tenant's present history.
 func (j *Journal) First(tenant string) Head { return j.index.first(tenant) }
 
+// HasAll reports whether a tenant can be made anew from the segments, and its file counts for nothing yet.
+func (j *Journal) HasAll(tenant string) (all bool) {
+	j.index.with(tenant, func(h *history) {
+		all = h.entries[0].Kind == Birth && h.unsynced == 0 && int64(len(h.entries)) == h.last().Sequence+1
+	})
+	return all
+}
+
 // Tenants returns the head of each tenant's last record in the segments.
 func (j *Journal) Tenants() map[string]Head { return j.index.heads(everySegment) }
+
+// Names lists all tenants that the journal has ever had a record of and that are not deleted, in order.
+func (j *Journal) Names() ([]string, error) {
+	// In this order a trim in between hides none.
+	recent := j.Tenants()
+	names, err := j.config.Register.Tenants()
+	names = slices.DeleteFunc(slices.AppendSeq(names, maps.Keys(recent)), func(name string) bool { return recent[name].Kind == Deletion })
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
 
 // Records gives the records that the segments have of a tenant after a sequence, in order.
 func (j *Journal) Records(tenant string, after int64) iter.Seq2[Record, error] {
@@ -215,7 +237,13 @@ func (j *Journal) Synced(tenant string, place Place) { j.index.noteSynced(tenant
 func (j *Journal) Close(flush Flush) error {
 	j.trimmer.stop()
 	j.trimmer.use(flush)
-	defer j.trimmer.age.Stop()
-	defer j.writer.close()
+	defer j.Abandon()
 	return j.Trim()
+}
+
+// Abandon closes the journal as it is.
+func (j *Journal) Abandon() {
+	j.trimmer.stop()
+	j.trimmer.age.Stop()
+	j.writer.close()
 }

@@ -14,9 +14,9 @@ const (
 	victimSample = 16
 )
 
-// files bounds the shards that have their file open. One that needs a place
+// openFiles bounds the shards that have their file open. One that needs a place
 // asks a long idle one to close its file, which that does after its next turn.
-type files struct {
+type openFiles struct {
 	mu   sync.Mutex
 	free int
 	// open holds the shards that were not asked yet; asked counts the others.
@@ -30,14 +30,14 @@ type fileWaiter struct {
 	admitted chan struct{}
 }
 
-func newFiles(limit int) *files {
+func newOpenFiles(limit int) *openFiles {
 	if limit == 0 {
 		limit = min(max(descriptors.ForTenants()/descriptorsPerShard, 1), maxOpenShards)
 	}
-	return &files{free: limit, open: map[*Shard]struct{}{}}
+	return &openFiles{free: limit, open: map[*Shard]struct{}{}}
 }
 
-func (f *files) acquire(s *Shard) {
+func (f *openFiles) acquire(s *Shard) {
 	admitted := make(chan struct{})
 	f.mu.Lock()
 	f.waiting = append(f.waiting, fileWaiter{s, admitted})
@@ -46,7 +46,7 @@ func (f *files) acquire(s *Shard) {
 	<-admitted
 }
 
-func (f *files) release(s *Shard) {
+func (f *openFiles) release(s *Shard) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if _, unasked := f.open[s]; unasked {
@@ -58,7 +58,7 @@ func (f *files) release(s *Shard) {
 	f.balance()
 }
 
-func (f *files) balance() {
+func (f *openFiles) balance() {
 	for ; f.free > 0 && len(f.waiting) > 0; f.free-- {
 		next := f.waiting[0]
 		f.waiting[0], f.waiting = fileWaiter{}, f.waiting[1:]
@@ -72,7 +72,7 @@ func (f *files) balance() {
 	}
 }
 
-func (f *files) victim() (oldest *Shard) {
+func (f *openFiles) victim() (oldest *Shard) {
 	sampled := 0
 	for s := range f.open {
 		if oldest == nil || s.lastTurn.Load() < oldest.lastTurn.Load() {

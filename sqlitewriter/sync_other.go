@@ -1,5 +1,0 @@
-//go:build !linux
-
-package sqlitewriter
-
-func (*Writer) shareSyncs() {}
