@@ -31,13 +31,16 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("sqlite: %s (%d)", e.Message, e.Code) }
 
-// Damage returns an error for which Damaged holds.
-func Damage(reason string) error { return &Error{lib.SQLITE_CORRUPT, reason} }
+// Damage says what is wrong with a file that SQLite finds no fault in.
+type Damage string
+
+func (d Damage) Error() string { return string(d) }
 
 // Damaged reports whether err means that a file is no sound database.
 func Damaged(err error) bool {
+	_, found := errors.AsType[Damage](err)
 	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Code&0xff == lib.SQLITE_CORRUPT || e.Code == lib.SQLITE_NOTADB)
+	return found || ok && (e.Code&0xff == lib.SQLITE_CORRUPT || e.Code == lib.SQLITE_NOTADB)
 }
 
 // conn calls SQLite's C interface directly, since database/sql would box and

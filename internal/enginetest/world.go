@@ -2,6 +2,7 @@
 package enginetest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -283,15 +284,12 @@ func (w *World) Alter(script string) {
 // Backup copies the tenant's file while the node is stopped, and returns what puts it back.
 func (w *World) Backup() (restore func()) {
 	w.TB.Helper()
-	w.Stop()
-	saved, err := os.ReadFile(w.File())
-	require.NoError(w.TB, err)
-	w.Start()
+	var saved bytes.Buffer
+	require.NoError(w.TB, w.Client.Backup(w.TB.Context(), w.Tenant, &saved))
 	return func() {
 		w.TB.Helper()
-		w.Stop()
-		require.NoError(w.TB, os.WriteFile(w.File(), saved, 0o600))
-		w.Start()
+		_, err := w.Client.Restore(w.TB.Context(), w.Tenant, bytes.NewReader(saved.Bytes()), client.RestoreOptions{Replace: true, Alone: true})
+		require.NoError(w.TB, err)
 	}
 }
 

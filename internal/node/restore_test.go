@@ -3,6 +3,7 @@ package node_test
 import (
 	"bytes"
 	"context"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -101,6 +102,8 @@ func TestAKeyIsNewToATenantOfTheSameNameThatLeftNoTrace(t *testing.T) {
 		w.Settle()
 		w.Stop()
 		require.NoError(t, sqlitewriter.Remove(w.File()))
+		// With that the journal no longer knows the tenant.
+		require.NoError(t, sqlitewriter.Remove(filepath.Join(w.Config.Dir, "node.db")))
 		w.Start()
 	}
 	other.Totals(map[string]int64{"a": 21})

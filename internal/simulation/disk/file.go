@@ -76,8 +76,8 @@ func (f *file) keepSome(random *rand.Rand, counts *Counts, truncates bool) {
 	f.unsynced = nil
 }
 
-// tear leaves each sector of a write old, new or noise. Bytes outside the write
-// stay, as SQLite assumes by default.
+// tear leaves each sector of a write old, new or noise. Bytes that it does not change
+// stay, as SQLite assumes by default: the kernel writes those too, with each whole page.
 func (f *file) tear(c change, random *rand.Rand) {
 	for len(c.data) > 0 {
 		size := min(len(c.data), sectorBytes-c.offset%sectorBytes)
@@ -85,7 +85,9 @@ func (f *file) tear(c change, random *rand.Rand) {
 		switch random.IntN(3) {
 		case 0:
 			for i := range part.data {
-				part.data[i] = byte(random.Uint32())
+				if at := part.offset + i; at >= len(f.synced) || f.synced[at] != part.data[i] {
+					part.data[i] = byte(random.Uint32())
+				}
 			}
 			f.apply(part)
 		case 1:

@@ -42,7 +42,7 @@ func scan(data []byte, salt uint64, segment int64) (s scanned) {
 		}
 	}
 	// Room for a frame, and more, is synced before the frame is written.
-	if s.end+labelFixed > size {
+	if s.end+labelFixed > size || labelIsCut(data[s.end:], salt, s.end) {
 		lose("it is cut off at byte %d", size)
 	} else if last := len(s.frames) - 1; !sealed && slices.ContainsFunc(s.frames[last].entries, func(e entry) bool {
 		return checksum(data[e.offset:][:e.size]) != e.checksum
@@ -50,6 +50,11 @@ func scan(data []byte, salt uint64, segment int64) (s scanned) {
 		s.frames, s.end = s.frames[:last], s.frames[last].offset
 	}
 	return s
+}
+
+// labelIsCut reports whether data, which is the rest of a file from offset, holds only the start of a label.
+func labelIsCut(data []byte, salt uint64, offset int64) bool {
+	return le.Uint64(data) == salt && int64(le.Uint64(data[saltBytes+8:])) == offset && int(le.Uint32(data[saltBytes+4:])) > len(data)
 }
 
 // findLabel returns the first label of a frame that begins at from or later, and where that copy is.
