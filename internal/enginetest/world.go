@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -281,14 +280,14 @@ func (w *World) Alter(script string) {
 	require.NoError(w.TB, errors.Join(err, db.Close()))
 }
 
-// Backup copies the tenant's file while the node is stopped, and returns what puts it back.
+// Backup backs the tenant up, and returns what restores it.
 func (w *World) Backup() (restore func()) {
 	w.TB.Helper()
 	var saved bytes.Buffer
 	require.NoError(w.TB, w.Client.Backup(w.TB.Context(), w.Tenant, &saved))
 	return func() {
 		w.TB.Helper()
-		_, err := w.Client.Restore(w.TB.Context(), w.Tenant, bytes.NewReader(saved.Bytes()), client.RestoreOptions{Replace: true, Alone: true})
+		_, err := w.Client.RestoreWith(w.TB.Context(), w.Tenant, bytes.NewReader(saved.Bytes()), client.RestoreOptions{Replace: true, Alone: true})
 		require.NoError(w.TB, err)
 	}
 }
