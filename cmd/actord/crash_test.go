@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -182,6 +183,7 @@ func TestCollectKilledAfterItsCallAppliesOnceOnEachSide(t *testing.T) {
 
 func openTenant(t *testing.T, d *daemon, tenant string) *sql.DB {
 	t.Helper()
+	require.NoError(t, d.Backup(t.Context(), tenant, io.Discard)) // which has the file catch up
 	db, err := sql.Open("sqlite", filepath.Join(d.data, "tenants", tenant+".db")+"?_txlock=immediate&_pragma=busy_timeout(5000)")
 	require.NoError(t, err)
 	return db

@@ -26,7 +26,7 @@ func TestWhenFilesCannotGrowWritesFailUntilTheyCanAgain(t *testing.T) {
 		deposit.Key = fmt.Sprint(sent)
 		_, err = d.Run(t.Context(), deposit)
 	}
-	Fails(t, err, app.Unavailable, "the outcome is unknown")
+	Fails(t, err, app.StorageFull, "the outcome is unknown")
 	limitFiles(unix.RLIM_INFINITY)
 	d.must(deposit)
 	require.Equal(t, 1+sent, d.money(1, "t"), "the money")

@@ -52,7 +52,7 @@ func openJournal(config *Config, db *sqlitewriter.Shared) (shard.LocalJournal, e
 			setWake(db, tenant, 0, false)
 		}
 	})
-	if err = cmp.Or(err, local.DropIncoming("")); err != nil {
+	if err = errors.Join(err, local.DropIncoming("")); err != nil {
 		log.Abandon()
 	}
 	return local, err

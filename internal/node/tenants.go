@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -42,8 +41,8 @@ func (n *Node) Rebuild(tenant, model string) error {
 	}
 	// Neither the new tables nor the wake index are in a commit.
 	err := n.Shards.Derive(tenant, func(_ *shard.Shard, db store.Derived) error { return db.Sync() })
-	if errors.Is(err, shard.ErrFileClosed) {
-		err = nil // which synced it
+	if err != nil && !errors.Is(err, shard.ErrFileClosed) {
+		return err
 	}
-	return cmp.Or(err, n.db.Durably(func(*sqlitewriter.Writer) {}))
+	return n.db.Durably(func(*sqlitewriter.Writer) {})
 }

@@ -26,13 +26,12 @@ type mutant struct {
 
 func TestAMissingSafeguardIsCaught(t *testing.T) {
 	if !*mutants {
-		t.Skip("it builds the engine five times; pass -mutants")
+		t.Skip("it builds the engine once for each; pass -mutants")
 	}
 	for _, m := range []mutant{
-		// NORMAL still syncs for checkpoints, so files stay sound and only commits go missing.
-		{"the sync", "sqlitewriter/writer.go", "synchronous = FULL", "synchronous = NORMAL", []string{lost}},
-		// Above, a lost deploy ends most seeds before their tenants are checked.
-		{"the sync of tenants alone", "internal/store/store.go", "s.readTail()", "db.Script(`PRAGMA synchronous = NORMAL`); s.readTail()", []string{lost}},
+		{"the sync before a reply", "internal/storage/journal/segment.go", "s.store(frame, s.end); err != nil", "func() error { _, err := s.file.WriteAt(frame, s.end); return err }(); err != nil", []string{lost}},
+		{"the wait for files before a trim", "internal/storage/journal/trimmer.go", "if len(index.unsynced(tenant, through)) == 0 {", "if true {", []string{lost, unfinished}},
+		{"the sync of a file before a trim", "sqlitewriter/log.go", "w.systemFile(lib.SQLITE_FCNTL_JOURNAL_POINTER).sync()", "", []string{lost, unfinished}},
 		{"the version check", "shard/stage.go", "s.store.Stream(key).Version != v.loaded.Version", "v == nil", []string{wrongState, wrongMoney}},
 		{"the claim check", "reactions/claim.go", "held := c.scheduler.running[c.task.Claim] == c && s.Store().Holds(c.task)", "held := true", []string{twice}},
 		{"the once record", "shard/once.go", "batch.Once = append(batch.Once, record)", "", []string{twice}},

@@ -59,7 +59,7 @@ func (x *index) load(f folder, extent Extent) (last lastSegment, loss error) {
 			x.add(frame)
 		}
 	}
-	return last, cmp.Or(loss, checkStrays(f, extent.Last))
+	return last, errors.Join(loss, checkStrays(f, extent.Last))
 }
 
 // checkStrays finds a register that is older than the segments, or new.

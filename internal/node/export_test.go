@@ -1,0 +1,4 @@
+package node
+
+// Format is that of the node's database.
+var Format = format
