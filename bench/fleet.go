@@ -9,8 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/actord/actord/bench/load"
 	"github.com/actord/actord/client"
@@ -109,6 +112,31 @@ func replicated(s *system) (metrics, error) {
 	direct, errDirect := s.measure(b.depositsAt(owner))
 	forwarded, errForwarded := s.measure(b.depositsAt(other))
 	return append(metrics{}.withLatency(direct), rate("through another node", forwarded.Rate())), then(cmp.Or(errDirect, errForwarded), b.audit)
+}
+
+// spread sends each node its share of the load, for any tenant, as a plain load balancer does.
+func spread(s *system) (metrics, error) {
+	b := s.books(1000, 10)
+	if err := b.fund(); err != nil {
+		return nil, err
+	}
+	nodes := s.nodes
+	if s.source == nil {
+		nodes = []*system{s}
+	}
+	var group errgroup.Group
+	var perSecond atomic.Int64
+	for _, n := range nodes {
+		group.Go(func() error {
+			plan := b.depositsAt(n)
+			plan.Connections /= len(nodes)
+			result, err := s.measure(plan)
+			perSecond.Add(int64(result.Rate()))
+			return err
+		})
+	}
+	err := group.Wait()
+	return metrics{rate("rate", float64(perSecond.Load()))}, then(err, b.audit)
 }
 
 // failover gives the longest wait of a request while its tenant's owner ends. None may fail.

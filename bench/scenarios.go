@@ -22,7 +22,7 @@ var (
 )
 
 // headlines is how many scenarios run by default.
-const headlines = 10
+const headlines = 11
 
 var scenarios = []scenario{
 	{name: "tenant", about: "Deposits, one tenant, 1,000 wallets", systems: everySystem, run: deposits(1, 1000, connections)},
@@ -35,8 +35,14 @@ var scenarios = []scenario{
 	{name: "paced", about: "Deposits that arrive at 1,000 a second", systems: everySystem, run: paced},
 	{name: "batch", about: "Deposits through the batch endpoint and `actord import`", systems: alone, against: "tenant", run: batches},
 	{name: "cold", about: "First commands to new and to sleeping tenants", systems: withWorkerd, run: cold},
+	{name: "visits", about: "Every request to a new or a sleeping tenant", systems: withWorkerd, run: visits},
 
 	{name: "token", about: "Deposits with a minted token and with the admin token", systems: alone, run: tokenCost},
+	{
+		name: "portfolio", about: "An app with decimals, times and maps, beside the bank", systems: alone, run: trades,
+		setup: setup{modules: []string{"examples/bank", "bench/portfolio"}},
+	},
+	{name: "recovery", about: "A start after kill -9 with 1,000 busy tenants", systems: alone, run: recovery},
 	{name: "timers", about: "100,000 timers due at one moment, 1,000 wallets", systems: alone, run: timerDrain(1000)},
 	{name: "timers-wallet", about: "100,000 timers due at one moment, one wallet", systems: alone, run: timerDrain(1)},
 	{name: "sleepers", about: "10,000 sleeping tenants with future timers", systems: alone, once: true, run: sleepers},
@@ -50,6 +56,7 @@ var scenarios = []scenario{
 	{name: "socket", about: "Deposits over 64 sockets and over 64 HTTP connections", systems: alone, run: socketCommands},
 
 	{name: "cluster", about: "One tenant on three synced replicas, and workerd on none", systems: withWorkerd, setup: setup{cluster: true}, run: replicated},
+	{name: "cluster-tenants", about: "1,000 tenants on three synced replicas, and workerd on none", systems: withWorkerd, setup: setup{cluster: true}, run: spread},
 	{name: "failover", about: "The longest wait while a tenant's owner ends", systems: alone, setup: setup{cluster: true}, run: failover},
 	{name: "publish", about: "Deposits while their events go to three synced replicas", systems: alone, run: publishing},
 
