@@ -44,7 +44,7 @@ linters:
       # JSONEq rounds large numbers and overlooks the order of members, and clients see both.
       disable: [encoded-compare]
     staticcheck:
-      dot-import-whitelist: [github.com/actord/actord/internal/enginetest]
+      dot-import-whitelist: [github.com/actord/actord/internal/testkit/enginetest]
     # Each package may import only the packages of this module that it lists,
     # all of which come before it here.
     depguard:
@@ -61,216 +61,179 @@ linters:
           files: ["${base-path}/sdk/*.go", "!$test"]
           list-mode: strict # guests get nothing else
           allow: [$gostd, github.com/actord/actord/app, github.com/actord/actord/internal/codec]
-        client:
-          files: ["${base-path}/client/*.go", "!$test"]
+        base:
+          files:
+            - ${base-path}/internal/base/**
+            - ${base-path}/actor/*.go
+            - ${base-path}/client/*.go
+            - ${base-path}/internal/tools/**
+            - ${base-path}/internal/storage/files/*.go
+            - ${base-path}/internal/storage/cmem/*.go
+            - ${base-path}/internal/edge/console/*.go
+            - ${base-path}/internal/testkit/released/*.go
+            - "!$test"
+            - "!**/testdata/**"
+            - "!**/template/**"
           list-mode: lax
           deny: &others [{pkg: github.com/actord/actord/}]
           allow:
-            - github.com/actord/actord/app
-        clock:
-          files: ["${base-path}/internal/clock/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        observe:
-          files: ["${base-path}/internal/observe/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/app
-        catalog:
-          files: ["${base-path}/internal/catalog/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/app
-        actor:
-          files: ["${base-path}/actor/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        system:
-          files: ["${base-path}/internal/cmem/*.go", "${base-path}/internal/filesync/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        sqlitewriter:
-          files: ["${base-path}/sqlitewriter/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/internal/cmem
-            - github.com/actord/actord/internal/filesync
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
         wasmhost:
-          files: ["${base-path}/wasmhost/*.go", "!$test"]
+          files:
+            - ${base-path}/wasmhost/*.go
+            - ${base-path}/internal/engine/catalog/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/app
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+        sqlitewriter:
+          files:
+            - ${base-path}/sqlitewriter/*.go
+            - ${base-path}/internal/storage/journal/*.go
+            - "!$test"
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/actord/actord/internal/storage/cmem
+            - github.com/actord/actord/internal/storage/files
         store:
-          files: ["${base-path}/internal/store/*.go", "!$test"]
+          files:
+            - ${base-path}/internal/storage/store/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/app
+            - github.com/actord/actord/app$
             - github.com/actord/actord/sqlitewriter
         shard:
-          files: ["${base-path}/shard/*.go", "!$test"]
+          files:
+            - ${base-path}/shard/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/internal/panics
-            - github.com/actord/actord/internal/observe
-            - github.com/actord/actord/app
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/internal/storage
+            - github.com/actord/actord/sqlitewriter
+            - github.com/actord/actord/internal/engine/catalog
             - github.com/actord/actord/actor
-            - github.com/actord/actord/sqlitewriter
-            - github.com/actord/actord/internal/store
         readmodel:
-          files: ["${base-path}/internal/readmodel/*.go", "!$test"]
+          files:
+            - ${base-path}/internal/engine/readmodel/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/internal/panics
-            - github.com/actord/actord/app
-            - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
-            - github.com/actord/actord/internal/store
+            - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/client
             - github.com/actord/actord/shard
         reactions:
-          files: ["${base-path}/reactions/*.go", "!$test"]
+          files:
+            - ${base-path}/reactions/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/internal/panics
-            - github.com/actord/actord/internal/observe
-            - github.com/actord/actord/app
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/internal/storage
+            - github.com/actord/actord/sqlitewriter
+            - github.com/actord/actord/internal/engine/catalog
             - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
-            - github.com/actord/actord/internal/store
             - github.com/actord/actord/shard
-            - github.com/actord/actord/internal/readmodel
+            - github.com/actord/actord/internal/engine/readmodel
         node:
-          files: ["${base-path}/internal/node/*.go", "!$test"]
+          files:
+            - ${base-path}/internal/engine/node/**
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/internal/observe
-            - github.com/actord/actord/app
-            - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
-            - github.com/actord/actord/wasmhost
-            - github.com/actord/actord/internal/store
-            - github.com/actord/actord/shard
-            - github.com/actord/actord/internal/readmodel
-            - github.com/actord/actord/reactions
-        openapi:
-          files: ["${base-path}/internal/openapi/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/app
-            - github.com/actord/actord/internal/catalog
-        gateway:
-          files: ["${base-path}/internal/gateway/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/internal/panics
-            - github.com/actord/actord/internal/observe
-            - github.com/actord/actord/app
+            - github.com/actord/actord/internal/engine/catalog
             - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
-            - github.com/actord/actord/internal/store
             - github.com/actord/actord/shard
-            - github.com/actord/actord/internal/readmodel
+            - github.com/actord/actord/internal/engine/readmodel
             - github.com/actord/actord/reactions
-            - github.com/actord/actord/internal/node
-            - github.com/actord/actord/internal/openapi
+            - github.com/actord/actord/wasmhost
         cluster:
-          files: ["${base-path}/internal/cluster/*.go", "!$test"]
+          files:
+            - ${base-path}/internal/engine/cluster/**
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/internal/panics
-            - github.com/actord/actord/app
-            - github.com/actord/actord/client
-            - github.com/actord/actord/internal/catalog
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
-            - github.com/actord/actord/internal/store
+            - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/client
             - github.com/actord/actord/shard
             - github.com/actord/actord/reactions
-            - github.com/actord/actord/internal/node
-        telemetry:
-          files: ["${base-path}/internal/telemetry/*.go", "!$test"]
+            - github.com/actord/actord/internal/engine/node
+            - github.com/actord/actord/internal/engine/cluster
+        edge:
+          files:
+            - ${base-path}/internal/edge/**
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/app
-            - github.com/actord/actord/internal/observe
-            - github.com/actord/actord/internal/node
-        console:
-          files: ["${base-path}/internal/console/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        server:
-          files: ["${base-path}/server/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/internal/cluster
-            - github.com/actord/actord/internal/console
-            - github.com/actord/actord/internal/telemetry
-            - github.com/actord/actord/app
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
             - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
+            - github.com/actord/actord/internal/storage/store
+            - github.com/actord/actord/shard
             - github.com/actord/actord/reactions
-            - github.com/actord/actord/internal/node
-            - github.com/actord/actord/internal/gateway
-        build:
-          files: ["${base-path}/internal/build/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        scaffold:
-          files: ["${base-path}/internal/scaffold/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/app
-        released:
-          files: ["${base-path}/internal/released/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-        rig:
-          files: ["${base-path}/internal/rig/*.go", "!$test"]
+            - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/internal/engine/readmodel
+            - github.com/actord/actord/internal/engine/node
+            - github.com/actord/actord/internal/edge/openapi
+        server:
+          files:
+            - ${base-path}/server/*.go
+            - "!$test"
           list-mode: lax
           deny: *others
           allow:
-            - github.com/actord/actord/app
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
             - github.com/actord/actord/client
-            - github.com/actord/actord/internal/clock
-            - github.com/actord/actord/internal/catalog
+            - github.com/actord/actord/internal/storage/files
+            - github.com/actord/actord/reactions
+            - github.com/actord/actord/internal/engine
+            - github.com/actord/actord/internal/edge
+        rig:
+          files:
+            - ${base-path}/internal/testkit/rig/*.go
+            - ${base-path}/apptest/*.go
+            - "!$test"
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/internal/base
+            - github.com/actord/actord/client
+            - github.com/actord/actord/sdk
+            - github.com/actord/actord/internal/codec
             - github.com/actord/actord/wasmhost
             - github.com/actord/actord/reactions
-            - github.com/actord/actord/internal/node
-            - github.com/actord/actord/internal/gateway
-            - github.com/actord/actord/internal/build
-        apptest:
-          files: ["${base-path}/apptest/*.go", "!$test"]
-          list-mode: lax
-          deny: *others
-          allow:
-            - github.com/actord/actord/internal/catalog
-            - github.com/actord/actord/app
-            - github.com/actord/actord/internal/codec
-            - github.com/actord/actord/sdk
-            - github.com/actord/actord/client
-            - github.com/actord/actord/internal/node
-            - github.com/actord/actord/internal/rig
+            - github.com/actord/actord/internal/engine
+            - github.com/actord/actord/internal/edge
+            - github.com/actord/actord/internal/tools/build
+            - github.com/actord/actord/internal/testkit/rig
         examples:
           files: ["${base-path}/examples/**", "!${base-path}/examples/booking/web/**", "!$test"]
           list-mode: lax
@@ -280,7 +243,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Examples are programs to read, and explain themselves.
-      - path: ^(examples|internal/fixture)/
+      - path: ^(examples|internal/testkit/fixture)/
         text: "^exported:"
 
 formatters:

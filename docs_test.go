@@ -37,7 +37,7 @@ func squeeze(code string) string {
 // Go in the docs is quoted from packages that the tests compile.
 func TestCodeInTheDocsIsCompiled(t *testing.T) {
 	var compiled strings.Builder
-	for _, code := range read(t, "examples/*/*.go", "internal/manual/*/*.go") {
+	for _, code := range read(t, "examples/*/*.go", "internal/testkit/manual/*/*.go") {
 		compiled.WriteString(squeeze(code))
 	}
 	blocks := 0
@@ -47,7 +47,7 @@ func TestCodeInTheDocsIsCompiled(t *testing.T) {
 			for part := range strings.SplitSeq(block[1], "\n\n") {
 				// Contains would print all of the examples.
 				found := strings.Contains(compiled.String(), squeeze(part))
-				assert.True(t, found, "%s has code that is neither in examples nor in internal/manual:\n%s", page, part)
+				assert.True(t, found, "%s has code that is neither in examples nor in internal/testkit/manual:\n%s", page, part)
 			}
 		}
 	}

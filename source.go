@@ -9,7 +9,5 @@ import "embed"
 //
 //go:embed go.mod go.sum LICENSE
 //go:embed actor app apptest client reactions sdk server shard sqlitewriter wasmhost/*.go
-//go:embed internal/build/*.go internal/catalog internal/clock internal/cluster internal/codec internal/gateway internal/node
-//go:embed internal/console internal/observe internal/telemetry internal/openapi internal/readmodel internal/rig internal/store
-//go:embed internal/cmem internal/descriptors internal/panics internal/storage
+//go:embed internal/base internal/codec internal/edge internal/engine internal/storage internal/testkit/rig internal/tools/build/*.go
 var Source embed.FS

@@ -21,8 +21,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/sdk"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/catalog"
+	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/sdk"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 // refoldEvents is how many events one call folds, which keeps it within a guest's time limit.

@@ -68,6 +68,6 @@ var scenarios = []scenario{
 	{name: "console", about: "The console with 50,000 tenants and 5 million events in one", systems: alone, once: true, run: consoleAtScale},
 	{
 		name: "neighbours", about: "One tenant beside one that floods and one that spins", systems: alone, run: neighbours,
-		setup: setup{modules: []string{"examples/bank", "internal/fixture/guest"}},
+		setup: setup{modules: []string{"examples/bank", "internal/testkit/fixture/guest"}},
 	},
 }

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/observe"
-	"github.com/actord/actord/internal/panics"
-	"github.com/actord/actord/internal/readmodel"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/observe"
+	"github.com/actord/actord/internal/base/panics"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/readmodel"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

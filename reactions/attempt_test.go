@@ -15,9 +15,9 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/sdk"
 )
 

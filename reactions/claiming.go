@@ -3,7 +3,7 @@ package reactions
 import (
 	"maps"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 func (s *scheduler) claimDue() {

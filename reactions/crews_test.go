@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
 )
 
 func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {

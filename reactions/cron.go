@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/clock"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

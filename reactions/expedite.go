@@ -1,7 +1,7 @@
 package reactions
 
 import (
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 const (

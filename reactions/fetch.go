@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/observe"
+	"github.com/actord/actord/internal/base/observe"
 )
 
 // longestRetryAfter bounds how long a service can hold up a stream.

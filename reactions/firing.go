@@ -2,7 +2,7 @@ package reactions
 
 import (
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 var panicking = Dispatch("a", "misbehave", `{"how":"panic"}`)

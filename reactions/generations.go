@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestGivingUpStoresALetterAndFreesTheStream(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

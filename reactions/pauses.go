@@ -1,8 +1,8 @@
 package reactions
 
 import (
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // A reaction that a deploy removed resumes where it stopped if a later one

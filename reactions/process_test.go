@@ -10,9 +10,9 @@ import (
 
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/codec"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 type cue = fixture.Cue

@@ -3,7 +3,7 @@ package reactions
 import (
 	"cmp"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 

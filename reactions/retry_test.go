@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/rig"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 // crash leaves the data folder as a kill would, and starts the node on it.

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/descriptors"
+	"github.com/actord/actord/internal/base/descriptors"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // The kinds of task, and of dead letter.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/internal/storage/files"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/gateway"
+	"github.com/actord/actord/internal/edge/gateway"
 	"github.com/actord/actord/reactions"
 )
 

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 // configFile is the TOML form. A missing key keeps the default.

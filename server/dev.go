@@ -11,7 +11,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 // devFile marks a data folder that only servers with Config.Dev have opened.

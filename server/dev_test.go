@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/sdk"
 	"github.com/actord/actord/server"
 )

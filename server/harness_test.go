@@ -16,7 +16,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/server"
 )
 

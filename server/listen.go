@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/actord/actord/internal/gateway"
+	"github.com/actord/actord/internal/edge/gateway"
 )
 
 // Listen opens the config's address. Without tokens that must be on loopback.

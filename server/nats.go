@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/cluster"
-	"github.com/actord/actord/internal/gateway"
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/edge/gateway"
+	"github.com/actord/actord/internal/engine/cluster"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 // NATS says how a server uses NATS. Its zero value needs none.

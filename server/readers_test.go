@@ -10,7 +10,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestClientsThatDoNotReadLargeRepliesHoldABoundedShare(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/clock"
-	"github.com/actord/actord/internal/cluster"
-	"github.com/actord/actord/internal/console"
-	"github.com/actord/actord/internal/gateway"
-	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/telemetry"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/edge/console"
+	"github.com/actord/actord/internal/edge/gateway"
+	"github.com/actord/actord/internal/edge/telemetry"
+	"github.com/actord/actord/internal/engine/cluster"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 // Server is an open data folder with its HTTP API.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/server"
 )
 
@@ -43,7 +43,7 @@ type soak struct {
 }
 
 func TestASoakLeaksNoGoroutineDescriptorMemoryOrWAL(t *testing.T) {
-	s := &soak{files: [][]byte{rig.File(t, Path("internal/fixture/guest")), rig.File(t, Path("internal/readmodel/testdata/tally"))}}
+	s := &soak{files: [][]byte{rig.File(t, Path("internal/testkit/fixture/guest")), rig.File(t, Path("internal/engine/readmodel/testdata/tally"))}}
 	s.live = serveLive(t, func(c *server.Config) {
 		c.WASM, c.Limits.IdleTime = s.files, soakIdleTime
 		if *soakTime >= time.Minute {

@@ -2,7 +2,7 @@ package shard
 
 import (
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
+	"github.com/actord/actord/internal/engine/catalog"
 )
 
 // Any is an expected version that asks only that the stream has events, or an expected era that asks nothing.

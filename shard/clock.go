@@ -3,8 +3,8 @@ package shard
 import (
 	"time"
 
-	"github.com/actord/actord/internal/clock"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Now is the shard's clock, by which its work falls due. It follows the machine's, but goes

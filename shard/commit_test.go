@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/sqlitewriter"
 )
 

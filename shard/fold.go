@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // One slice of a fold reads so many events or bytes. Other jobs run between slices.

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/panics"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/panics"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 const (

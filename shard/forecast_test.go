@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/clock"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/rig"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/internal/storage/store"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/shard"
 )
 

@@ -3,7 +3,7 @@ package shard
 import (
 	"time"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Attempts would starve on a busy stream if others could move it between their

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Import is a file of commands that can be resumed.

@@ -1,6 +1,6 @@
 package shard
 
-import "github.com/actord/actord/internal/store"
+import "github.com/actord/actord/internal/storage/store"
 
 // Journal is where tenants' commits last: a LocalJournal, or a cluster's log. Files follow it.
 // An error with the code Moved means that the tenant is another node's.

@@ -1,6 +1,6 @@
 package shard
 
-import "github.com/actord/actord/internal/store"
+import "github.com/actord/actord/internal/storage/store"
 
 // Keys expire by a clock of their own, which counts only time that is known to
 // have passed. Within a process that is the steady clock, less a lag. A new

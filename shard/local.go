@@ -10,7 +10,7 @@ import (
 
 	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/storage/journal"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/sqlitewriter"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Once asks that a call be applied once, and its reply remembered.

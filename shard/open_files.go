@@ -3,7 +3,7 @@ package shard
 import (
 	"sync"
 
-	"github.com/actord/actord/internal/descriptors"
+	"github.com/actord/actord/internal/base/descriptors"
 )
 
 const (

@@ -2,7 +2,7 @@ package shard
 
 import (
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/panics"
+	"github.com/actord/actord/internal/base/panics"
 )
 
 var errPanicked = app.Errorf(app.Unavailable, "actord met a bug of its own in this tenant, so the outcome is unknown; the server's log has the details")

@@ -3,7 +3,7 @@ package shard
 import (
 	"sync"
 
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Present is a tenant that is about to be restored or deleted.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // A turn is durable once the journal has it, so the file's transaction stays open

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/observe"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/observe"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Sequence is commands for one tenant, each of its own, to run in order.

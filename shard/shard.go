@@ -10,7 +10,7 @@ import (
 
 	"github.com/actord/actord/actor"
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Shard is one awake tenant. Only its actor may use it, unless a method says otherwise.

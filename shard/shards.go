@@ -23,9 +23,9 @@ import (
 
 	"github.com/actord/actord/actor"
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/clock"
-	"github.com/actord/actord/internal/observe"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/base/observe"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Reactor runs the work that follows from one awake shard's events. Its methods

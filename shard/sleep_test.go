@@ -14,7 +14,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 var drowsy = Limits(func(l *app.Limits) { l.IdleTime = 10 * time.Millisecond })

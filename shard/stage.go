@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Stage holds the decisions of one run of an attempt until they commit.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/catalog"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // State is an aggregate as a client reads it.

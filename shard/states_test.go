@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
 )
 
 func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {

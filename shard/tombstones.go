@@ -13,7 +13,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/storage/files"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 const (

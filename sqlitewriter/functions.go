@@ -10,7 +10,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
-	"github.com/actord/actord/internal/cmem"
+	"github.com/actord/actord/internal/storage/cmem"
 )
 
 // Nothing interrupts a call of an SQL function, and some take time in proportion

@@ -11,7 +11,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
-	"github.com/actord/actord/internal/cmem"
+	"github.com/actord/actord/internal/storage/cmem"
 )
 
 // Permission is what guarded SQL may do to its own tables.

@@ -6,7 +6,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
-	"github.com/actord/actord/internal/cmem"
+	"github.com/actord/actord/internal/storage/cmem"
 )
 
 const (

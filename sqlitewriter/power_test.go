@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/actord/actord/internal/simulation/disk"
+	"github.com/actord/actord/internal/testkit/simulation/disk"
 )
 
 func TestWhatWasSyncedOutlastsAPowerLossAlsoAfterASyncThatFailed(t *testing.T) {

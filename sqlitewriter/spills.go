@@ -6,7 +6,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
-	"github.com/actord/actord/internal/cmem"
+	"github.com/actord/actord/internal/storage/cmem"
 )
 
 // SQLite has no limit on the temporary files into which it spills sorts and

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/wasmhost"
 )
 
@@ -25,7 +25,7 @@ func (f effects) Do(*app.Effect) (*app.Answer, error) {
 
 func TestCloseWaitsForRunningCallsAndRefusesNewOnes(t *testing.T) {
 	host := wasmhost.New(wasmhost.Config{CacheDir: rig.CacheDir(t), Limits: app.DefaultLimits(), Log: slog.Default()})
-	module, err := host.Load(t.Context(), rig.File(t, Path("internal/fixture/guest")))
+	module, err := host.Load(t.Context(), rig.File(t, Path("internal/testkit/fixture/guest")))
 	require.NoError(t, err, "loading the module")
 	invoke := func(during effects) error {
 		_, err := module.Invoke(t.Context(), time.Minute, &app.Request{

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestAGuestThatRunsOutOfMemoryIsToldTheLimit(t *testing.T) {

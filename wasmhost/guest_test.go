@@ -13,8 +13,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 func misbehave(w *World, how string) (string, error) {
@@ -26,7 +26,7 @@ func misbehave(w *World, how string) (string, error) {
 func hosted(t *testing.T, limits func(*app.Limits)) *World {
 	t.Helper()
 	w := New(t, Limits(limits))
-	_, err := w.Client.Deploy(t.Context(), rig.File(t, Path("internal/fixture/guest")), client.DeployOptions{})
+	_, err := w.Client.Deploy(t.Context(), rig.File(t, Path("internal/testkit/fixture/guest")), client.DeployOptions{})
 	require.NoError(t, err)
 	return w
 }

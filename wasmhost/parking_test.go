@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 func TestWaitingGuestsShareMemoryAndEachWakesWithItsOwn(t *testing.T) {

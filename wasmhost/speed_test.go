@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 func BenchmarkDeposit(b *testing.B) {

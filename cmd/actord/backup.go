@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 var errUnsound = errors.New("its backup is not sound, and was not kept")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/shard"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/bench/load"
-	"github.com/actord/actord/internal/build"
+	"github.com/actord/actord/internal/tools/build"
 	"github.com/actord/actord/server"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 type checkCommand struct {

@@ -19,9 +19,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 // member is a node with its own wire to NATS.
@@ -190,7 +190,7 @@ func TestASleepersTimerAndALargeTurnOutliveTheirOwner(t *testing.T) {
 	t.Parallel()
 	b := loneBroker(t, syncAlways).start()
 	f := newFleet(t, b).grow(2)
-	f.nodes[0].deploy("internal/fixture/guest")
+	f.nodes[0].deploy("internal/testkit/fixture/guest")
 	f.nodes[0].cli("run", "acme", "cell/s", "note", `{"text":"first"}`)
 	owner := f.owner(f.nodes[0], "acme")
 	// One attempt stores three events that do not compress, which is past NATS's limit on a message.

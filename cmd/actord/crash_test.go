@@ -24,7 +24,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func wallet(tenant, id, command, payload string) client.Request {

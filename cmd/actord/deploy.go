@@ -9,7 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/build"
+	"github.com/actord/actord/internal/tools/build"
 )
 
 type buildCommand struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/build"
-	"github.com/actord/actord/internal/scaffold"
+	"github.com/actord/actord/internal/tools/build"
+	"github.com/actord/actord/internal/tools/scaffold"
 	"github.com/actord/actord/server"
 )
 

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/actord/actord/app"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestWhenFilesCannotGrowWritesFailUntilTheyCanAgain(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestTLSComesFromFilesAndFollowsThem(t *testing.T) {
@@ -40,7 +40,7 @@ func TestTLSComesFromFilesAndFollowsThem(t *testing.T) {
 func TestSocketsMeetAcrossNodesAndPresenceSurvivesACrash(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(3)
-	f.nodes[0].deploy("internal/fixture/guest")
+	f.nodes[0].deploy("internal/testkit/fixture/guest")
 	f.nodes[0].cli("run", "acme", "cell/a", "add", `{"n":1}`)
 	owner := f.owner(f.nodes[0], "acme")
 	entries := f.but(owner)

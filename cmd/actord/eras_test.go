@@ -12,8 +12,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/fixture"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
 )
 
 // withToken returns a client of the server that has a new token for tenant.
@@ -109,7 +109,7 @@ func TestAnOperationThatWaitsThroughARestoreOrDeleteMakesNoMoneyInACluster(t *te
 	f := newFleet(t, loneBroker(t, syncAlways).start())
 	f.limits = fmt.Sprintf("[services.provider]\nurl = %q\n", service.URL)
 	d := f.grow(2).nodes[0]
-	d.deploy("internal/fixture/guest")
+	d.deploy("internal/testkit/fixture/guest")
 	add := func(tenant string, n int64) { d.cli("run", tenant, "cell/a", "add", N(n)) }
 	add("payee", 1000)
 	var payer string

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestImportsAndPayloadsReadTheSameHoweverTheyWereSaved(t *testing.T) {
-	d := serving(t, "internal/fixture/guest")
+	d := serving(t, "internal/testkit/fixture/guest")
 	note := func(text string) string {
 		return fmt.Sprintf(`{"aggregate":"cell","id":"a","command":"note","payload":{"text":%q}}`+"\n", text)
 	}

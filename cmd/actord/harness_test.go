@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
-	"github.com/actord/actord/internal/rig"
+	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 // binary is the real program, which these tests start and kill.

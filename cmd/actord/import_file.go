@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/actord/actord/internal/node"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 // eachLine reads a file from its start. It gives visit every line, without the space around it.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/released"
+	"github.com/actord/actord/internal/testkit/released"
 )
 
 func deposits(amounts ...int) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 // ingesting is a bank that takes commands through a wire. Each tenant's are deposits of 1, 2, 3 and so on.

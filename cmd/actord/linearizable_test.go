@@ -22,7 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 // step is a request about one wallet: a change by an amount, or a read if that is 0.
@@ -236,9 +236,9 @@ func mutant(t *testing.T, changes ...[3]string) (path string) {
 // Here every node takes itself for the owner, so nothing but the log's fence stands between them.
 func TestOnlyTheFenceKeepsRivalOwnersLinearizable(t *testing.T) {
 	t.Parallel()
-	rivals := [3]string{"internal/cluster/members.go", "next.members = m.list()", "next.members = []Member{{ID: m.id}}"}
+	rivals := [3]string{"internal/engine/cluster/members.go", "next.members = m.list()", "next.members = []Member{{ID: m.id}}"}
 	unfenced := [3]string{
-		"internal/cluster/records.go", "message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))",
+		"internal/engine/cluster/records.go", "message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))",
 		"message.Header.Del(jetstream.ExpectedLastSubjSeqSubjHeader)",
 	}
 	linearizable := func(binary string) bool {

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/browsertest"
-	. "github.com/actord/actord/internal/enginetest"
+	"github.com/actord/actord/internal/testkit/browsertest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 const bareProxy = "location / { proxy_pass http://127.0.0.1:8470; }"
@@ -55,7 +55,7 @@ func (d *daemon) behindNginx(locations string) *daemon {
 
 func TestFeedsAndLongBatchesPassAnNginxWithDefaultSettings(t *testing.T) {
 	t.Parallel()
-	d := serving(t, "internal/fixture/guest")
+	d := serving(t, "internal/testkit/fixture/guest")
 	front := d.behindNginx(bareProxy)
 	front.cli("run", "acme", "cell/a", "add", N(1))
 	ctx, cancel := context.WithTimeout(t.Context(), Patience/2)
@@ -89,7 +89,7 @@ func TestFeedsAndLongBatchesPassAnNginxWithDefaultSettings(t *testing.T) {
 
 func TestBehindNginxEachClientHasItsOwnLimit(t *testing.T) {
 	t.Parallel()
-	d := serving(t, "internal/fixture/guest", "--trust-proxy", "127.0.0.1", "--config", writeFile(t, "actord.toml", "[rates]\npublic = 1"))
+	d := serving(t, "internal/testkit/fixture/guest", "--trust-proxy", "127.0.0.1", "--config", writeFile(t, "actord.toml", "[rates]\npublic = 1"))
 	d.cli("run", "acme", "cell/a", "add", N(1))
 	front := d.behindNginx(shippedProxy(t))
 	from := func(address net.IP) (status int) {
@@ -108,7 +108,7 @@ func TestBehindNginxEachClientHasItsOwnLimit(t *testing.T) {
 func TestAPageBehindNginxKeepsItsSocketAndItsFeedThroughARestart(t *testing.T) {
 	t.Parallel()
 	browser := browsertest.New(t)
-	d := serving(t, "internal/fixture/guest")
+	d := serving(t, "internal/testkit/fixture/guest")
 	d.cli("run", "acme", "cell/a", "user_note", `{"text":"one"}`)
 
 	console := browser.Open(d.behindNginx(bareProxy).URL + "/healthz")

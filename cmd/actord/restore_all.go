@@ -13,8 +13,8 @@ import (
 	"sync"
 
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/node"
-	"github.com/actord/actord/internal/store"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 type restoreCommand struct {

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/actord/actord/client"
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 func TestOneTraceRunsFromARequestThroughItsReactionToTheOutsideCall(t *testing.T) {
@@ -46,7 +46,7 @@ func TestOneTraceRunsFromARequestThroughItsReactionToTheOutsideCall(t *testing.T
 		}
 	}))
 	defer outside.Close()
-	d := serving(t, "internal/fixture/guest", "--service", "provider="+outside.URL, "--otlp", outside.URL, "--log-format", "json")
+	d := serving(t, "internal/testkit/fixture/guest", "--service", "provider="+outside.URL, "--otlp", outside.URL, "--log-format", "json")
 	request, err := http.NewRequestWithContext(t.Context(), "POST", d.URL+"/v1/tenants/acme/aggregates/cell/a/script", strings.NewReader(Steps(Do("print"), Fetch("x"))))
 	require.NoError(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + d.Token}, "Traceparent": {"00-" + traceID + "-" + clientSpan + "-01"}}

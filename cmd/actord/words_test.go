@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	. "github.com/actord/actord/internal/enginetest"
+	. "github.com/actord/actord/internal/testkit/enginetest"
 )
 
 // This only parses, so no command runs.
@@ -64,7 +64,7 @@ func TestATokenNamesOnlyTheTenantsThatFollowTheFlag(t *testing.T) {
 func TestTheCommandLineTakesEveryIDAtANodeThatForwardsIt(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(2)
-	f.nodes[0].deploy("internal/fixture/guest")
+	f.nodes[0].deploy("internal/testkit/fixture/guest")
 	f.nodes[0].cli("run", "acme", "cell/first", "add", N(1))
 	entry := f.but(f.owner(f.nodes[0], "acme"))[0]
 	// The commands run in this process, since so many of them would take long to start.

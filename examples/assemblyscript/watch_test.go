@@ -13,7 +13,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 // build builds a copy of this folder's sources, and returns the WASM file.

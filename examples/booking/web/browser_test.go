@@ -10,8 +10,8 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
-	"github.com/actord/actord/internal/browsertest"
-	"github.com/actord/actord/internal/rig"
+	"github.com/actord/actord/internal/testkit/browsertest"
+	"github.com/actord/actord/internal/testkit/rig"
 )
 
 func TestTwoUsersShareALiveMap(t *testing.T) {

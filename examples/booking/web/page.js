@@ -5,7 +5,7 @@ const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 sessionStorage.session ??= JSON.stringify(await (await fetch("/session", { method: "POST" })).json());
 /** @type {{ url: string, tenant: string, subject: string, token: string }} */
 const session = JSON.parse(sessionStorage.session);
-/** @type {typeof import("../../../internal/gateway/actord.js")} */
+/** @type {typeof import("../../../internal/edge/gateway/actord.js")} */
 const { connect } = await import(`${session.url}/actord.js`);
 const actord = connect({
   ...session,

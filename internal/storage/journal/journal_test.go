@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/actord/actord/internal/simulation/disk"
 	"github.com/actord/actord/internal/storage/journal"
+	"github.com/actord/actord/internal/testkit/simulation/disk"
 )
 
 // register is in memory, and so outlasts every crash of a test.

@@ -1,0 +1,92 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/reactions"
+	"github.com/actord/actord/shard"
+)
+
+func (g *Gateway) readCall(r *request, deployed *catalog.Catalog) (*shard.Call, error) {
+	key, err := r.key()
+	if err != nil {
+		return nil, err
+	}
+	target := app.Target{Tenant: r.tenant, Aggregate: r.PathValue("type"), ID: r.PathValue("id"), Name: r.PathValue("name")}
+	if r.who == anonymous {
+		if _, err := deployed.Endpoint(target, r.who.may()); err != nil {
+			return nil, r.who.lookedUp(err)
+		}
+	}
+	payload, err := g.readBody(r, deployed.Limits.BodyBytes)
+	if err != nil {
+		return nil, err
+	}
+	call := node.ClientCall(deployed, app.Message{Target: target, Payload: payload}, r.cause(), key)
+	if call.Err != nil {
+		return nil, call.Err
+	}
+	call.Expected, err = r.expectedVersion()
+	return call, err
+}
+
+func (g *Gateway) command(r *request) error {
+	p := r.parameters(timerParameters...)
+	timer := p.timer(r.PathValue("type"), r.PathValue("id"))
+	deployed := g.node.Catalog()
+	call, err := g.readCall(r, deployed)
+	switch {
+	case err != nil || p.err != nil:
+		return cmp.Or(err, p.err)
+	case timer == nil:
+		return g.deliver(r, http.StatusOK, r.parcel(deployed, call))
+	case r.who.caller.Untrusted():
+		return errNeedsBackend
+	case call.Expected != nil:
+		return app.Errorf(app.Invalid, "If-Match: a scheduled command cannot expect a version")
+	default:
+		parcel := r.parcel(deployed, call)
+		parcel.Timer = timer
+		return g.deliver(r, http.StatusAccepted, parcel)
+	}
+}
+
+func (g *Gateway) operation(r *request) error {
+	deployed := g.node.Catalog()
+	call, err := g.readCall(r, deployed)
+	if err = cmp.Or(err, r.parameters().err); err != nil {
+		return err
+	}
+	if call.Expected != nil {
+		return app.Errorf(app.Invalid, "If-Match: an operation has no version")
+	}
+	return g.deliver(r, http.StatusOK, r.parcel(deployed, call))
+}
+
+func (r *request) parcel(deployed *catalog.Catalog, calls ...*shard.Call) *reactions.Parcel {
+	return &reactions.Parcel{
+		Tenant: r.tenant, From: r.who.origin(), Calls: calls, Era: r.era, NewToken: r.newToken, Reach: r.reach(), Catalog: deployed,
+	}
+}
+
+func (g *Gateway) deliver(r *request, status int, parcel *reactions.Parcel) error {
+	g.node.Deliver(context.Background(), parcel)
+	call := parcel.Calls[0]
+	if call.Err != nil {
+		return r.who.conceal(call.Err)
+	}
+	if call.Replayed {
+		r.w.Header().Set("Idempotent-Replayed", "true")
+	}
+	writeBody(r.w, status, call.Reply)
+	return nil
+}
+
+func (r *request) cause() app.Cause {
+	return app.Cause{Caller: r.who.caller, Trace: r.trace}
+}

@@ -1,0 +1,194 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/node"
+	"github.com/actord/actord/reactions"
+	"github.com/actord/actord/shard"
+)
+
+const (
+	commandsStream  = "ACTORD_COMMANDS"
+	commandsSubject = "actord.commands."
+	refusedStream   = "ACTORD_REFUSED"
+	refusedSubject  = "actord.refused."
+	ingestConsumer  = "actord"
+	// ingestRole is hashed as a tenant is, to pick the one node that ingests. No tenant can have its name.
+	ingestRole = ":ingest"
+
+	// ingestAckWait is how soon a delivery that was not acknowledged comes again.
+	ingestAckWait = 5 * time.Second
+	// ingestTries is how often a command whose handler fails is tried.
+	ingestTries = 5
+	// ingestReplyBytes bounds the replies that are held at once, which nobody reads.
+	ingestReplyBytes = 4 << 20
+)
+
+// Ingest takes commands from a stream, and applies each tenant's in order.
+type Ingest struct {
+	*Link
+	Node *node.Node
+	// Cluster is nil on one machine.
+	Cluster *Cluster
+
+	applying sync.WaitGroup
+}
+
+// command is a message of the stream.
+type command struct {
+	tenant   string
+	sequence uint64
+	stored   time.Time
+	header   nats.Header
+	data     []byte
+	// delivery is nil if it was read from the stream, and did not come through the consumer.
+	delivery    jetstream.Msg
+	redelivered bool
+	// deletedIn is as in its tenant's shard.Past when it was read.
+	deletedIn int64
+}
+
+// place tells the message from all others, also from those of an earlier stream of the same name.
+func (c *command) place() string { return fmt.Sprint(c.sequence, " ", c.stored.UnixNano()) }
+
+func (c *command) acknowledge() {
+	if c.delivery != nil {
+		_ = c.delivery.Ack() // if that is lost, the receipt answers the next delivery
+	}
+}
+
+// Run ingests until ctx ends.
+func (in *Ingest) Run(ctx context.Context) {
+	defer in.applying.Wait()
+	for complained := false; ctx.Err() == nil; pause(ctx, retryPause) {
+		err := in.consume(ctx)
+		if err != nil && !complained && ctx.Err() == nil {
+			in.log.Warn("ingest is waiting for NATS", "error", err)
+		}
+		complained = err != nil
+	}
+}
+
+func (in *Ingest) chosen() bool { return in.Cluster == nil || in.Cluster.Owns(ingestRole) }
+
+// consume lasts as long as one connection, since a server that has restarted may have lost messages and reuse their sequences.
+func (in *Ingest) consume(ctx context.Context) error {
+	if !in.chosen() {
+		return nil
+	}
+	reconnects := in.nc.Stats().Reconnects
+	if _, err := in.refusedCommands(ctx); err != nil {
+		return err
+	}
+	stream, err := in.stream(ctx, jetstream.StreamConfig{Name: commandsStream, Subjects: []string{commandsSubject + ">"}, Retention: jetstream.WorkQueuePolicy})
+	if err != nil {
+		return err
+	}
+	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		// Under a limit on unacknowledged messages, one tenant's backlog would stop the deliveries for all.
+		Durable: ingestConsumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ingestAckWait, MaxAckPending: -1,
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	info := consumer.CachedInfo()
+	all := newLanes(in, stream, info.AckFloor.Stream)
+	if err := all.recover(ctx, info.Delivered.Stream); err != nil {
+		return err
+	}
+	for ctx.Err() == nil && in.chosen() {
+		commands, failure := in.pull(consumer)
+		if in.nc.Stats().Reconnects != reconnects {
+			return nil
+		}
+		if err := cmp.Or(all.take(ctx, commands), failure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply runs one tenant's commands, and sets aside those that are refused. It
+// returns how many of them are finished, and what stopped the next. failures is
+// how often the handler of the first has failed so far.
+func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) (finished int, err error) {
+	tenant := commands[0].tenant
+	past := in.Node.Shards.Eras.Past(tenant)
+	for finished < len(commands) && commands[finished].deletedIn != past.DeletedIn {
+		commands[finished].acknowledge()
+		finished++
+	}
+	if finished > 0 {
+		return finished, nil
+	}
+	parcel := &reactions.Parcel{
+		Era: max(past.Era, shard.FirstEra), Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: ingestReplyBytes,
+	}
+	refusal := in.admit(tenant)
+	for _, c := range commands {
+		parcel.Calls = append(parcel.Calls, c.call(parcel.Catalog, refusal))
+	}
+	if failures >= ingestTries {
+		parcel.Calls[0].Err = app.Errorf(app.Rejected, "its handler failed %d times; see the server's log", failures)
+	}
+	if refusal == nil {
+		in.Node.Deliver(ctx, parcel)
+	}
+	for i, call := range parcel.Calls {
+		switch {
+		case call.Postponed:
+			return i, nil
+		case call.Err != nil && in.Node.Shards.Eras.Past(tenant).Era != past.Era:
+			return i, shard.ErrMoved // which counts as no failure of its handler
+		case parcel.Stops(call.Err):
+			return i, call.Err
+		case call.Err != nil:
+			if err := in.setAside(ctx, commands[i], call.Err); err != nil {
+				return i, err
+			}
+		}
+		commands[i].acknowledge()
+	}
+	return len(commands), nil
+}
+
+func (in *Ingest) admit(tenant string) error {
+	if err := app.CheckTenant(tenant); err != nil {
+		return err
+	}
+	if !reactions.Reach(in.config.IngestTenants).Includes(tenant) {
+		return app.Errorf(app.Forbidden, "--ingest-tenant does not name tenant %s", tenant)
+	}
+	return nil
+}
+
+// call gives the command a receipt for good, by its key or else by its place in the stream.
+func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
+	line, key, err := node.ParseLine(c.tenant, bytes.TrimPrefix(c.data, []byte("\uFEFF")))
+	if err = cmp.Or(refusal, err); err != nil {
+		return &shard.Call{Err: app.AsError(err, app.Invalid)}
+	}
+	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(c.header.Get("traceparent"))}
+	if key == nil {
+		key = new("\u2116" + c.place())
+	}
+	call := node.ClientCall(deployed, line, cause, key)
+	if call.Once == nil {
+		call.Once = &shard.Once{ID: shard.KeyIdentity(cause.Caller, line.Target, *key)}
+	}
+	call.Once.Window = 0
+	return call
+}

@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json/v2"
+	"errors"
+
+	"github.com/actord/actord/internal/engine/node"
+)
+
+const secretsKey = "secrets"
+
+// Secrets are what all nodes share, so that each takes the others' tokens.
+type Secrets struct {
+	// ID tells this cluster from others.
+	ID    string     `json:"id"`
+	Admin node.Admin `json:"admin"`
+}
+
+func parseSecrets(text []byte) (Secrets, error) {
+	var stored struct {
+		Secrets
+		// Format 1 has these in the place of Admin.
+		Signing    []byte `json:"signing"`
+		AdminToken string `json:"admin_token"`
+	}
+	err := json.Unmarshal(text, &stored)
+	if err == nil && stored.Signing != nil {
+		if stored.Admin.Secret = stored.Signing; stored.AdminToken != "" {
+			stored.Admin, err = stored.Admin.Keeping(stored.AdminToken)
+		}
+	}
+	return stored.Secrets, err
+}
+
+// shareSecrets reads the cluster's secrets, which are own if it is new.
+func (c *Cluster) shareSecrets(own node.Admin) error {
+	text, err := json.Marshal(Secrets{rand.Text(), own})
+	if err != nil {
+		return err
+	}
+	_, _ = c.settings.Create(c.ctx, secretsKey, text) // the first node's stand
+	_, err = c.readSecrets()
+	return err
+}
+
+func (c *Cluster) readSecrets() (revision uint64, err error) {
+	entry, err := c.settings.Get(c.ctx, secretsKey)
+	if err != nil {
+		return 0, failed("give the cluster's secrets", err)
+	}
+	c.Secrets, err = parseSecrets(entry.Value())
+	return entry.Revision(), err
+}
+
+// shareToken makes given, unless it is empty, the admin token of all nodes.
+func (c *Cluster) shareToken(given string) error {
+	revision, err := c.readSecrets()
+	switch {
+	case err != nil:
+		return err
+	case given == "" && len(c.Secrets.Admin.Key) == 0:
+		return errors.New("the cluster's nodes were given their admin token; set the same ACTORD_ADMIN_TOKEN here")
+	case given == "":
+		return nil
+	}
+	next := c.Secrets
+	if next.Admin, err = next.Admin.With(given); err != nil || bytes.Equal(next.Admin.Key, c.Secrets.Admin.Key) {
+		return err
+	}
+	text, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	if _, err := c.settings.Update(c.ctx, secretsKey, text, revision); err != nil {
+		return failed("take the new admin token", err)
+	}
+	c.Secrets = next
+	return nil
+}
+
+// FollowAdmin calls changed whenever another node has replaced the admin token, until ctx ends.
+func (c *Cluster) FollowAdmin(ctx context.Context, changed func(node.Admin)) {
+	for known := c.Secrets.Admin; ctx.Err() == nil; pause(ctx, retryPause) {
+		watcher, err := c.settings.Watch(ctx, secretsKey)
+		if err != nil {
+			continue
+		}
+		for update := range watcher.Updates() {
+			if update == nil {
+				continue
+			}
+			// A replica that lags may give an earlier value, which has replaced fewer tokens.
+			if next, err := parseSecrets(update.Value()); err == nil && len(next.Admin.Replaced) > len(known.Replaced) {
+				known = next.Admin
+				changed(known)
+			}
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/btree"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/storage/store"
+)
+
+const (
+	// wakeGroup bounds the tenants that are being woken at once.
+	wakeGroup = 32
+	// wakePause separates two tries to wake a tenant.
+	wakePause = retryPause
+)
+
+// wake is a tenant's entry in the cluster's wake index. A tenant without tasks has none.
+type wake struct {
+	Due int64 `json:"due,omitzero"`
+	// Since is when the tenant fell asleep. If the clock is set back to before that, Due is in doubt.
+	Since int64 `json:"since,omitzero"`
+	// FailedIn, if set, is the revision of the app in which work last failed. A later one makes it due.
+	FailedIn int64 `json:"failed_in,omitzero"`
+	// Holder, if set, is the process that has the tenant awake. To all others it is due.
+	Holder string `json:"holder,omitzero"`
+}
+
+type alarm struct {
+	at     int64
+	tenant string
+}
+
+// waker wakes the sleeping tenants that this node owns. Every node has the
+// whole index in memory, so that it can take over at once.
+type waker struct {
+	*Cluster
+	signal chan struct{}
+
+	mu      sync.Mutex
+	entries map[string]wake
+	letters map[string]int64
+	// held has the version of the entry of each tenant that is awake here.
+	held map[string]uint64
+	// alarms holds this node's tenants by time, and set the time of each.
+	alarms *btree.BTreeG[alarm]
+	set    map[string]int64
+}
+
+func newWaker(c *Cluster) *waker {
+	return &waker{
+		Cluster: c, signal: make(chan struct{}, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
+		alarms: btree.NewG(16, func(a, b alarm) bool { return a.at < b.at || a.at == b.at && a.tenant < b.tenant }),
+	}
+}
+
+func (c *Cluster) putWake(tenant string, entry wake) (version uint64, err error) {
+	text, _ := json.Marshal(entry)
+	err = c.insist("note the tenant's work", func(ctx context.Context) (err error) {
+		version, err = c.wakes.Put(ctx, tenant, text)
+		return err
+	})
+	return version, err
+}
+
+// Awake implements reactions.WakeIndex.
+func (c *Cluster) Awake(tenant string) error {
+	version, err := c.putWake(tenant, wake{Holder: c.members.id})
+	c.waker.mu.Lock()
+	defer c.waker.mu.Unlock()
+	c.waker.held[tenant] = version
+	return err
+}
+
+// Asleep implements reactions.WakeIndex. The entry changes only if nobody else
+// has written it since, so an owner that was deposed cannot hide later work.
+func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
+	w := c.waker
+	w.mu.Lock()
+	version := w.held[tenant]
+	w.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
+	defer cancel()
+	entry := wake{Due: max(due, 1), Since: c.node.Config.Clock.Now()}
+	if failing {
+		entry.FailedIn = c.node.App().Revision
+	}
+	if text, _ := json.Marshal(entry); due == store.Never {
+		err = c.wakes.Purge(ctx, tenant, jetstream.LastRevision(version), jetstream.PurgeTTL(time.Hour))
+	} else {
+		_, err = c.wakes.Update(ctx, tenant, text, version)
+	}
+	if err != nil || version == 0 {
+		c.Abandoned(tenant) // the entry still has it as due
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.held, tenant)
+	return nil
+}
+
+// Abandoned implements reactions.WakeIndex.
+func (c *Cluster) Abandoned(tenant string) {
+	c.waker.mu.Lock()
+	defer c.waker.mu.Unlock()
+	delete(c.waker.held, tenant)
+	c.waker.setAlarm(tenant, c.node.Config.Clock.Now()+wakePause.Microseconds())
+}
+
+func (c *Cluster) wakeAll(ctx context.Context) error {
+	names, err := c.tenantNames(ctx)
+	var putting errgroup.Group
+	putting.SetLimit(wakeGroup)
+	for _, name := range names {
+		putting.Go(func() error {
+			_, err := c.putWake(name, wake{})
+			return err
+		})
+	}
+	return cmp.Or(err, putting.Wait())
+}
+
+func (w *waker) setAlarm(tenant string, at int64) {
+	w.alarms.Delete(alarm{w.set[tenant], tenant})
+	if delete(w.set, tenant); at == store.Never || !w.Owns(tenant) {
+		return
+	}
+	w.set[tenant] = at
+	w.alarms.ReplaceOrInsert(alarm{at, tenant})
+	select {
+	case w.signal <- struct{}{}:
+	default:
+	}
+}
+
+func (w *waker) reconsider(tenant string) {
+	entry, ok := w.entries[tenant]
+	switch _, held := w.held[tenant]; {
+	case !ok || held && entry.Holder == w.members.id:
+		w.setAlarm(tenant, store.Never)
+	case entry.FailedIn != 0 && entry.FailedIn < w.node.App().Revision:
+		w.setAlarm(tenant, 0)
+	case entry.Since == 0 || entry.Since > w.node.Config.Clock.Now()+clock.Tolerance:
+		w.setAlarm(tenant, 0)
+	default:
+		w.setAlarm(tenant, entry.Due)
+	}
+}
+
+func (w *waker) reconsiderAll() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for tenant := range w.entries {
+		w.reconsider(tenant)
+	}
+}
+
+// watch keeps the entries current.
+func (w *waker) watch() {
+	for ; w.ctx.Err() == nil; pause(w.ctx, retryPause) {
+		watcher, err := w.wakes.WatchAll(w.ctx)
+		if err != nil {
+			continue
+		}
+		for update := range watcher.Updates() {
+			if update != nil {
+				w.note(update)
+			}
+		}
+	}
+}
+
+func (w *waker) note(update jetstream.KeyValueEntry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if tenant, ok := strings.CutPrefix(update.Key(), lettersPrefix); ok {
+		if w.letters[tenant], _ = strconv.ParseInt(string(update.Value()), 10, 64); w.letters[tenant] == 0 {
+			delete(w.letters, tenant)
+		}
+		return
+	}
+	var entry wake
+	_ = json.Unmarshal(update.Value(), &entry) // one that cannot be read is due
+	if w.entries[update.Key()] = entry; update.Operation() != jetstream.KeyValuePut {
+		delete(w.entries, update.Key())
+	}
+	// What this node has just written itself is no news.
+	if entry.Holder != w.members.id {
+		w.reconsider(update.Key())
+	}
+}
+
+func (w *waker) run() {
+	w.running.Go(w.watch)
+	clock := w.node.Config.Clock
+	defer clock.OnSetBack(w.reconsiderAll)()
+	var waking errgroup.Group
+	waking.SetLimit(wakeGroup)
+	defer func() { _ = waking.Wait() }()
+	for w.ctx.Err() == nil {
+		w.mu.Lock()
+		next, found := w.alarms.Min()
+		due := found && next.at <= clock.Now()
+		if due {
+			w.setAlarm(next.tenant, store.Never)
+		}
+		w.mu.Unlock()
+		if due {
+			waking.Go(func() error { w.wake(next.tenant); return nil })
+			continue
+		}
+		rang, cancel := make(chan struct{}), func() {}
+		if found {
+			cancel = clock.At(next.at, func() { close(rang) })
+		}
+		select {
+		case <-rang:
+		case <-w.signal:
+		case <-w.ctx.Done():
+		}
+		cancel()
+	}
+}
+
+func (w *waker) wake(tenant string) {
+	if err := w.node.Wake(tenant); err != nil && app.CodeOf(err) != app.NotFound {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.setAlarm(tenant, w.node.Config.Clock.Now()+requestTime.Microseconds())
+	}
+}

@@ -1,0 +1,116 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"slices"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/shard"
+	"github.com/actord/actord/sqlitewriter"
+)
+
+// keptRevisions is how many revisions of each module stay for a rollback.
+const keptRevisions = 20
+
+// App is the record of what is deployed, but for native modules.
+type App struct {
+	// Revision counts the changes.
+	Revision int64 `json:"revision"`
+	// Retired names the policies and processes that were deployed once, and are not now.
+	Retired []string `json:"retired"`
+	// RetiredForms is the catalog's, which the modules alone do not tell.
+	RetiredForms []catalog.Form `json:"retired_forms,omitzero"`
+	// Modules holds the kept revisions by name, newest first.
+	Modules []client.Module `json:"modules"`
+}
+
+// App returns what is deployed now.
+func (n *Node) App() App { return *n.app.Load() }
+
+// Active returns the deployed revision of a module, which is zero if there is none.
+func (a App) Active(name string) client.Module {
+	if i := slices.IndexFunc(a.Modules, func(m client.Module) bool { return m.Name == name && m.Active }); i >= 0 {
+		return a.Modules[i]
+	}
+	return client.Module{}
+}
+
+// record replaces a module's active revision with added, or with none if that has no size.
+func (a *App) record(added client.Module) {
+	added.Revision, added.Active, added.Manifest = 1, true, nil
+	modules := slices.Clone(a.Modules)
+	for i := range modules {
+		if old := &modules[i]; old.Name == added.Name {
+			old.Active, added.Revision = false, max(added.Revision, old.Revision+1)
+		}
+	}
+	if added.Bytes > 0 {
+		modules = slices.DeleteFunc(append(modules, added), func(m client.Module) bool {
+			return m.Name == added.Name && m.Revision <= added.Revision-keptRevisions
+		})
+	}
+	slices.SortFunc(modules, func(x, y client.Module) int {
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(y.Revision, x.Revision))
+	})
+	a.Modules = modules
+}
+
+// Adopt puts into effect an app that another node has deployed, if it is a later one or force is set.
+func (n *Node) Adopt(ctx context.Context, next App, force bool) error {
+	n.deploying.Lock()
+	defer n.deploying.Unlock()
+	if next.Revision <= n.App().Revision && !force {
+		return nil
+	}
+	deployed, files, err := n.load(ctx, next)
+	if err != nil {
+		return err
+	}
+	deployed.Succeed(n.Catalog())
+	deployed.Retired, deployed.RetiredForms = next.Retired, next.RetiredForms
+	return n.install(next, deployed, files)
+}
+
+// install stores an app and puts it into effect.
+func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]byte) error {
+	text, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	// Nobody is to be woken for the deploy before it is in effect.
+	n.waker.mu.Lock()
+	defer n.waker.mu.Unlock()
+	// A tenant that falls asleep during the deploy is on this list or the next.
+	awake := n.Shards.Awake()
+	err = n.db.Durably(func(db *sqlitewriter.Writer) {
+		for hash, file := range files {
+			db.Write(`INSERT OR IGNORE INTO code VALUES (?, ?)`).Text(hash).Blob(file).Run()
+		}
+		db.Write(`UPDATE node SET app = ?`).TextBytes(text).Run()
+		db.Write(`DELETE FROM code WHERE hash NOT IN (SELECT value ->> 'hash' FROM node, json_each(app, '$.modules'))`).Run()
+		db.Write(`UPDATE wake SET due = 0 WHERE failing AND due > 0`).Run()
+		if revives(n.Catalog(), deployed) {
+			n.wakeAll(db)
+		}
+	})
+	if err != nil {
+		return app.Errorf(app.Unavailable, "the deploy could not be stored: %v", err)
+	}
+	n.catalog.Store(deployed)
+	n.app.Store(&next)
+	for _, tenant := range append(awake, n.Shards.Awake()...) {
+		_ = n.Shards.Tell(tenant, func(*shard.Shard) {}) // any turn notices the deploy
+	}
+	n.waker.kick()
+	n.host.PruneCache()
+	return nil
+}
+
+// revives reports whether a reaction returns, which may mean work for any tenant.
+func revives(current, next *catalog.Catalog) bool {
+	return slices.ContainsFunc(current.Retired, func(name string) bool { return next.Reaction(name) != nil })
+}

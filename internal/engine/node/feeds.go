@@ -1,0 +1,139 @@
+package node
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
+)
+
+const (
+	feedPage = 512
+	// portionBytes is about the most that a subscriber takes at once, and holds if its client stops reading.
+	portionBytes = 256 << 10
+	// A hub keeps so many of the newest events, or bytes, for all its subscribers.
+	recentEvents = 2048
+	recentBytes  = 2 << 20
+	// backlogReaders bounds the subscribers of one tenant that read older events at once.
+	backlogReaders = 2
+	// showers bounds the feed handlers that run at once for one tenant.
+	showers = 4
+)
+
+// Cursor is a place in a tenant's events. Its Era may be shard.Any.
+type Cursor struct{ Position, Era int64 }
+
+// check refuses a cursor into a history that the tenant no longer has.
+func (c Cursor) check(head Cursor) error {
+	if c.Position > 0 && (c.Era != shard.Any && c.Era != head.Era || head.Era != 0 && c.Position > head.Position) {
+		return app.Errorf(app.Gone, "the position is from before the tenant was restored or deleted, or lacks its era; "+
+			"read anew, and pass each position with the era that came with it, which is now %d", head.Era)
+	}
+	return nil
+}
+
+// Events lists up to limit of a tenant's events after a cursor. It returns none only at the end of the log.
+func (n *Node) Events(tenant string, filter store.EventFilter, after Cursor, limit int64) (page client.EventPage, err error) {
+	for {
+		events, through, err := n.scan(tenant, filter, after, limit)
+		if len(events) > 0 || through.Position == after.Position || err != nil {
+			return client.EventPage{Events: describe(events), Era: through.Era}, err
+		}
+		after = through
+	}
+}
+
+func (n *Node) scan(tenant string, filter store.EventFilter, after Cursor, limit int64) (events []*app.Event, through Cursor, err error) {
+	err = n.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
+		db := s.Store()
+		through.Era = db.Era()
+		events, through.Position = db.Scan(filter, after.Position, limit)
+		return after.check(Cursor{db.Position(), db.Era()})
+	})
+	if err != nil {
+		return nil, after, err
+	}
+	return events, through, nil
+}
+
+// feeds tells subscribers of commits. It implements shard.Observer. A commit
+// only moves a number and signals: subscribers fetch events themselves, at
+// their own pace, so none can slow a shard or keep it awake.
+type feeds struct {
+	node *Node
+
+	mu       sync.RWMutex
+	hubs     map[string]*hub
+	watchers map[*func()]string
+}
+
+// hub is what the subscribers of one tenant share.
+type hub struct {
+	subscribers      int
+	head             atomic.Pointer[head]
+	backlog, showing chan struct{}
+
+	mu sync.Mutex
+	// recent holds all events from after+1 on that have been fetched.
+	recent []*entry
+	after  int64
+	bytes  int
+}
+
+// head is a committed position. moved is closed when there is a later one.
+type head struct {
+	position, era int64
+	moved         chan struct{}
+}
+
+func (f *feeds) Committed(s *shard.Shard) {
+	f.mu.RLock()
+	h := f.hubs[s.Tenant()]
+	f.mu.RUnlock()
+	if h == nil {
+		return
+	}
+	if old := h.head.Load(); s.Store().Position() > old.position && h.head.CompareAndSwap(old, &head{s.Store().Position(), s.Store().Era(), make(chan struct{})}) {
+		// Waking thousands takes time, which is not the actor's to spend.
+		go close(old.moved)
+	}
+}
+
+// ended is the head of a hub whose subscribers must start again.
+var ended = &head{position: math.MaxInt64}
+
+// OnMove has EndFeeds call f for a tenant, until it is stopped. f must not block.
+func (n *Node) OnMove(tenant string, f func()) (stop func()) {
+	n.feeds.mu.Lock()
+	defer n.feeds.mu.Unlock()
+	n.feeds.watchers[&f] = tenant
+	return func() {
+		n.feeds.mu.Lock()
+		defer n.feeds.mu.Unlock()
+		delete(n.feeds.watchers, &f)
+	}
+}
+
+// EndFeeds ends the subscriptions to the tenants that gone picks.
+func (n *Node) EndFeeds(gone func(tenant string) bool) {
+	n.feeds.mu.Lock()
+	defer n.feeds.mu.Unlock()
+	for f, tenant := range n.feeds.watchers {
+		if gone(tenant) {
+			(*f)()
+		}
+	}
+	for tenant, h := range n.feeds.hubs {
+		if gone(tenant) {
+			delete(n.feeds.hubs, tenant)
+			close(h.head.Swap(ended).moved)
+		}
+	}
+}
+
+func (*feeds) Closing(*shard.Shard)   {}
+func (*feeds) Busy(*shard.Shard) bool { return false }

@@ -1,0 +1,139 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json/jsontext"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/readmodel"
+)
+
+const (
+	// maxMembers bounds a topic, since each arrival is told to all.
+	maxMembers = 1000
+	// MaxSaidBytes bounds a transient message, and what is told of a member.
+	MaxSaidBytes = 8 << 10
+)
+
+// Presence is a member of a topic as the others know it.
+type Presence struct {
+	ID   string         `json:"id"`
+	Info jsontext.Value `json:"info"`
+}
+
+// News is what happens in a topic. Its Type is joined, left or said.
+type News struct {
+	Type   string         `json:"type"`
+	Member Presence       `json:"member"`
+	Data   jsontext.Value `json:"data,omitzero"`
+}
+
+// Member is one socket in one topic. Members live only in the memory of their tenant's owner.
+type Member struct {
+	Presence
+	rooms *rooms
+	topic topic
+	// tell must not block.
+	tell func(*News)
+}
+
+type topic struct{ tenant, room, id string }
+
+type rooms struct {
+	mu     sync.Mutex
+	topics map[topic][]*Member
+}
+
+// admission is the app.Host of a room's handler.
+type admission struct {
+	node     *Node
+	ctx      context.Context
+	question readmodel.Question
+}
+
+func (a *admission) Do(effect *app.Effect) (*app.Answer, error) {
+	if effect.Kind != app.Ask {
+		return nil, app.Errorf(app.HandlerFailed, "a room's handler can only ask queries")
+	}
+	q := a.question
+	var err error
+	if q.Query, err = a.node.Catalog().Query(effect.Message.Target.Name, catalog.ForHandlers); err == nil {
+		q.Payload, err = q.Query.Accept(effect.Message.Payload)
+	}
+	if err != nil {
+		return nil, app.Errorf(app.HandlerFailed, "%v", err)
+	}
+	answer, err := a.node.Models.Ask(a.ctx, &q)
+	return &app.Answer{Body: answer.Result}, err
+}
+
+// Admit asks a room's handler whether caller may join the topic in m's target, and returns what the others are to learn.
+func (n *Node) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message, caller app.Caller) (info []byte, err error) {
+	request := &app.Request{Kind: app.Admit, Target: m.Target, Caller: caller}
+	if request.Payload, err = room.Accept(m.Payload); err == nil {
+		err = app.CheckID(m.Target.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	host := &admission{n, ctx, readmodel.Question{Tenant: m.Target.Tenant, Caller: caller}}
+	response, err := room.Module.Invoke(ctx, n.Config.Limits.QueryTime, request, host)
+	if err != nil {
+		return nil, catalog.Report(n.Config.Log, m.Target.Tenant, room.Name, err)
+	}
+	err = cmp.Or(room.CheckResult(response), catalog.CheckSize("member", response.Result, MaxSaidBytes))
+	return response.Result, err
+}
+
+// Join adds a member to the topic that target names, and returns all who are then in it.
+func (n *Node) Join(target app.Target, info []byte, tell func(*News)) (*Member, []Presence, error) {
+	r := &n.rooms
+	m := &Member{Presence{strings.ToLower(rand.Text()[:12]), info}, r, topic{target.Tenant, target.Name, target.ID}, tell}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.topics[m.topic]) >= maxMembers {
+		return nil, nil, app.Errorf(app.Conflict, "the topic is full: its limit is %d members", maxMembers)
+	}
+	if m.announce("joined", nil); r.topics == nil {
+		r.topics = map[topic][]*Member{}
+	}
+	r.topics[m.topic] = append(r.topics[m.topic], m)
+	var present []Presence
+	for _, each := range r.topics[m.topic] {
+		present = append(present, each.Presence)
+	}
+	return m, present, nil
+}
+
+func (m *Member) announce(what string, data []byte) {
+	news := &News{what, m.Presence, data}
+	for _, other := range m.rooms.topics[m.topic] {
+		if other != m {
+			other.tell(news)
+		}
+	}
+}
+
+// Say gives JSON to the topic's other members.
+func (m *Member) Say(data []byte) {
+	m.rooms.mu.Lock()
+	defer m.rooms.mu.Unlock()
+	m.announce("said", data)
+}
+
+// Leave must come once, and last.
+func (m *Member) Leave() {
+	r := m.rooms
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m.announce("left", nil)
+	if r.topics[m.topic] = slices.DeleteFunc(r.topics[m.topic], func(other *Member) bool { return other == m }); len(r.topics[m.topic]) == 0 {
+		delete(r.topics, m.topic)
+	}
+}

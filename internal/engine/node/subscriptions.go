@@ -1,0 +1,202 @@
+package node
+
+import (
+	"encoding/json/v2"
+	"slices"
+	"sync"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
+)
+
+// Subscription is one reader's place in a tenant's events.
+type Subscription struct {
+	feeds      *feeds
+	hub        *hub
+	tenant     string
+	filter     store.EventFilter
+	after, era int64
+	// page is how many older events to fetch, so that few are read only to be dropped.
+	page int64
+	// Feed, if set, names the declared feed through which Caller sees the events.
+	Feed   string
+	Caller app.Caller
+}
+
+// Item is an event as a subscriber gets it.
+type Item struct {
+	Cursor
+	JSON []byte
+}
+
+// entry is an event with the forms of it that all subscribers share.
+type entry struct {
+	*app.Event
+	mu sync.Mutex
+	// shown has the raw event under nil.
+	shown map[*catalog.Endpoint]form
+}
+
+type form struct {
+	text     []byte
+	personal bool
+}
+
+// Subscribe follows a tenant's events after a position. The tenant need not exist yet.
+func (n *Node) Subscribe(tenant string, filter store.EventFilter, after Cursor) (*Subscription, error) {
+	f := n.feeds
+	f.mu.Lock()
+	h := f.hubs[tenant]
+	if h == nil {
+		h = &hub{backlog: make(chan struct{}, backlogReaders), showing: make(chan struct{}, showers)}
+		h.head.Store(&head{moved: make(chan struct{})})
+		f.hubs[tenant] = h
+	}
+	h.subscribers++
+	f.mu.Unlock()
+	s := &Subscription{feeds: f, hub: h, tenant: tenant, filter: filter, after: after.Position, era: after.Era, page: feedPage}
+	head := h.head.Load()
+	var err error
+	if head.position == 0 || after.check(Cursor{head.position, head.era}) != nil {
+		// Any turn tells the hub where the log ends.
+		_, _, err = n.scan(tenant, filter, after, 0)
+	}
+	if app.CodeOf(err) == app.NotFound && after.Position > 0 {
+		err = app.Errorf(app.Gone, "the tenant is gone, or has no events yet")
+	}
+	if err != nil && app.CodeOf(err) != app.NotFound {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the subscription.
+func (s *Subscription) Close() {
+	s.feeds.mu.Lock()
+	defer s.feeds.mu.Unlock()
+	if s.hub.subscribers--; s.hub.subscribers == 0 && s.feeds.hubs[s.tenant] == s.hub {
+		delete(s.feeds.hubs, s.tenant)
+	}
+}
+
+// Next returns the next events, which may be none. If the subscriber has had
+// all there are, it returns instead what is closed when more have come.
+func (s *Subscription) Next() (items []Item, more <-chan struct{}, err error) {
+	head := s.hub.head.Load()
+	if head == ended {
+		return nil, nil, shard.ErrMoved
+	}
+	if s.after >= head.position {
+		return nil, head.moved, nil
+	}
+	after := s.after
+	if after > 0 && s.era != shard.Any && s.era != head.era {
+		return nil, nil, shard.ErrMoved
+	}
+	s.era = head.era
+	entries, shared, err := s.fromRecent(head.position)
+	if !shared {
+		s.hub.backlog <- struct{}{}
+		entries, s.after, err = s.fetch(s.filter, s.after, s.page)
+		<-s.hub.backlog
+	}
+	deployed := s.feeds.node.Catalog()
+	var feed *catalog.Endpoint
+	if s.Feed != "" && err == nil {
+		// A deploy may have removed it, or closed it to this caller.
+		feed, err = deployed.Feed(s.Feed, catalog.For(s.Caller.Role))
+	}
+	var i, bytes int
+	for ; i < len(entries) && err == nil && bytes < portionBytes; i++ {
+		var text []byte
+		if e := entries[i]; s.filter.Admits(e.Aggregate, e.AggregateID) {
+			text, err = s.show(deployed, feed, e)
+		}
+		if err == nil {
+			after = entries[i].Position
+		}
+		if err == nil && text != nil {
+			items, bytes = append(items, Item{Cursor{after, s.era}, text}), bytes+len(text)
+		}
+	}
+	if err != nil || i < len(entries) {
+		s.after = after
+	}
+	if s.page = min(2*s.page, feedPage); bytes >= portionBytes {
+		s.page = int64(i)
+	}
+	return items, nil, err
+}
+
+func (s *Subscription) show(deployed *catalog.Catalog, feed *catalog.Endpoint, e *entry) ([]byte, error) {
+	e.mu.Lock()
+	shared, known := e.shown[feed]
+	if known {
+		if e.mu.Unlock(); !shared.personal {
+			return shared.text, nil
+		}
+		own, err := s.render(deployed, feed, e.Event)
+		return own.text, err
+	}
+	defer e.mu.Unlock()
+	first, err := s.render(deployed, feed, e.Event)
+	if err == nil {
+		if e.shown[feed] = first; first.personal {
+			e.shown[feed] = form{personal: true}
+		}
+	}
+	return first.text, err
+}
+
+func (s *Subscription) render(deployed *catalog.Catalog, feed *catalog.Endpoint, event *app.Event) (f form, err error) {
+	if feed == nil {
+		f.text, err = json.Marshal(client.EventOf(event))
+		return f, err
+	}
+	// Thousands wake at once, and each guest that runs takes an instance.
+	s.hub.showing <- struct{}{}
+	defer func() { <-s.hub.showing }()
+	if f.text, f.personal, err = deployed.Show(feed, s.tenant, s.Caller, *event); err != nil {
+		err = catalog.Report(s.feeds.node.Config.Log, s.tenant, feed.Name, err)
+	}
+	return f, err
+}
+
+// fromRecent serves a subscriber that is near the head.
+func (s *Subscription) fromRecent(position int64) (items []*entry, shared bool, err error) {
+	h := s.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if end := h.after + int64(len(h.recent)); s.after > end && position-s.after <= feedPage {
+		h.recent, h.after, h.bytes = nil, s.after, 0
+	} else if s.after < h.after || s.after > end {
+		return nil, false, nil
+	}
+	if s.after == h.after+int64(len(h.recent)) {
+		if items, _, err = s.fetch(store.EventFilter{}, s.after, feedPage); err != nil {
+			return nil, true, err
+		}
+		for len(h.recent) > 0 && (len(h.recent) > recentEvents || h.bytes > recentBytes) {
+			h.bytes -= len(h.recent[0].Payload)
+			h.recent, h.after = h.recent[1:], h.after+1
+		}
+		for _, item := range items {
+			h.recent, h.bytes = append(h.recent, item), h.bytes+len(item.Payload)
+		}
+	}
+	items = slices.Clip(h.recent[s.after-h.after:])
+	s.after += int64(len(items))
+	return items, true, nil
+}
+
+func (s *Subscription) fetch(filter store.EventFilter, after, limit int64) (entries []*entry, through int64, err error) {
+	events, end, err := s.feeds.node.scan(s.tenant, filter, Cursor{after, s.era}, limit)
+	for _, event := range events {
+		entries = append(entries, &entry{Event: event, shown: map[*catalog.Endpoint]form{}})
+	}
+	return entries, end.Position, err
+}

@@ -1,0 +1,48 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
+	"github.com/actord/actord/sqlitewriter"
+)
+
+// Tenants lists the tenants after a name that contain a text, without waking any.
+func (n *Node) Tenants(_ context.Context, after, containing string, limit int64) ([]client.Tenant, error) {
+	names, err := n.local.Names()
+	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || !strings.Contains(name, containing) })
+	awake := n.Shards.Awake()
+	var tenants []client.Tenant
+	for _, name := range names[:min(int(limit), len(names))] {
+		tenant := client.Tenant{Name: name, Awake: slices.Contains(awake, name)}
+		for _, suffix := range []string{"", "-wal"} {
+			if info, err := os.Stat(n.folder().Path(name) + suffix); err == nil {
+				tenant.Bytes += info.Size()
+			}
+		}
+		tenants = append(tenants, tenant)
+	}
+	return tenants, err
+}
+
+// Rebuild starts to build a read model anew. After a crash it goes on by itself.
+func (n *Node) Rebuild(tenant, model string) error {
+	if err := n.Models.Rebuild(tenant, model); err != nil {
+		return err
+	}
+	if err := n.Wake(tenant); err != nil {
+		return err
+	}
+	// Neither the new tables nor the wake index are in a commit.
+	err := n.Shards.Derive(tenant, func(_ *shard.Shard, db store.Derived) error { return db.Sync() })
+	if err != nil && !errors.Is(err, shard.ErrFileClosed) {
+		return err
+	}
+	return n.db.Durably(func(*sqlitewriter.Writer) {})
+}
