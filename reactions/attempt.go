@@ -19,7 +19,7 @@ import (
 // work is anything that runs as an attempt. run and goingOutside are called on
 // the attempt's goroutine, the rest on the shard's actor.
 type work interface {
-	kind() string
+	kindName() string
 	run(a *attempt) error
 	// goingOutside is called when a run first waits on something outside its shard.
 	goingOutside(a *attempt)
@@ -93,7 +93,7 @@ func (e *Engine) perform(tenant string, w work) error {
 		if rerun {
 			failure = errRerun
 		}
-		e.meter.Attempt(w.kind(), observe.Code(cmp.Or(err, failure)), time.Since(began))
+		e.meter.Attempt(w.kindName(), observe.Code(cmp.Or(err, failure)), time.Since(began))
 		if a.endSpan != nil {
 			a.endSpan(cmp.Or(err, failure))
 		}
@@ -109,7 +109,7 @@ var errRerun = app.Errorf(app.Conflict, "a stream moved, so the handler runs aga
 // trace makes the run a span, below its cause and above all that it causes.
 func (a *attempt) trace() {
 	if tracer := a.engine.tracer; tracer != nil {
-		a.cause.Trace, a.endSpan = tracer(a.cause.Trace, observe.Attempt, a.work.kind()+" "+a.handler,
+		a.cause.Trace, a.endSpan = tracer(a.cause.Trace, observe.Attempt, a.work.kindName()+" "+a.handler,
 			"actord.tenant", a.tenant, "actord.key", a.key, "actord.attempt", strconv.FormatInt(a.number, 10))
 	}
 }

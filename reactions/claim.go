@@ -13,13 +13,10 @@ import (
 type claim struct {
 	scheduler *scheduler
 	task      *store.Task
-	// These are read with the claim. Only this task can change them meanwhile.
-	event     *app.Event
-	instance  *store.Instance
-	lane      []*store.Task
-	published int64
-	era       int64
-	ctx       context.Context
+	kind      *kind
+	input
+	era int64
+	ctx context.Context
 
 	// revision is the deploy that the last run used.
 	revision int64
@@ -33,19 +30,24 @@ type claim struct {
 	cancelLease func()
 }
 
+// input is what is read for a task in the turn that claims it. Only that task can change it meanwhile.
+type input struct {
+	// event is the task's trigger, if it has one. The rest is read by the kinds that need it.
+	event     *app.Event
+	instance  *store.Instance
+	lane      []*store.Task
+	published int64
+}
+
 func (s *scheduler) newClaim(task *store.Task) *claim {
-	db := s.shard.Store()
-	c := &claim{scheduler: s, task: task, queue: task.Queue, ctx: s.ctx, published: s.published, cancelLease: func() {}}
+	c := &claim{scheduler: s, task: task, kind: kindOf(&task.Work), queue: task.Queue, ctx: s.ctx, cancelLease: func() {}}
 	c.era = s.engine.Shards.Eras.Current()
 	if task.Position > 0 {
-		c.event = db.Event(task.Position)
+		c.event = s.shard.Store().Event(task.Position)
 		c.event.Time = s.triggerTime(task, c.event)
 	}
-	if isProcess(&task.Work) {
-		c.instance = db.Instance(task.Handler, instanceOf(&task.Work))
-	}
-	if task.Kind == sendKind {
-		c.lane = db.Lane(task.Lane, sendsPerAttempt)
+	if c.kind.read != nil {
+		c.kind.read(c, s.shard)
 	}
 	return c
 }
@@ -81,7 +83,7 @@ func (c *claim) perform() {
 	}
 }
 
-func (c *claim) kind() string { return c.task.Kind }
+func (c *claim) kindName() string { return c.task.Kind }
 
 func (c *claim) run(a *attempt) error {
 	e, task := a.engine, c.task
@@ -98,26 +100,10 @@ func (c *claim) run(a *attempt) error {
 	}
 	a.key = c.key(&d)
 	a.root = a.key
-	// A send has no span, since it travels with others and carries its own cause.
-	if a.cause = d.Cause; task.Kind != sendKind && task.Kind != publishKind {
+	if a.cause = d.Cause; !c.kind.untraced {
 		a.trace()
 	}
-	switch task.Kind {
-	case policyKind:
-		return c.runPolicy(a)
-	case stepKind, deadlineKind, resumeKind:
-		return c.runStep(a, &d)
-	case timerKind, fallbackKind:
-		return c.runCommand(a, &d)
-	case sendKind:
-		return c.runSends(a)
-	case operationKind:
-		return c.runOperation(a, &d)
-	case publishKind:
-		return c.runPublishing(a)
-	default:
-		return terminal("the task is of the unknown kind %q", task.Kind)
-	}
+	return c.kind.run(c, a, &d)
 }
 
 // key is the idempotency key of the task's attempts.
@@ -135,7 +121,7 @@ func reactionTo(event *app.Event) app.Cause {
 	return cause
 }
 
-func (c *claim) runPolicy(a *attempt) error {
+func (c *claim) runPolicy(a *attempt, _ *detail) error {
 	reaction := a.catalog.Reaction(a.handler)
 	if reaction == nil || reaction.Policy == nil {
 		return terminal("the policy %s is no longer deployed", a.handler)
@@ -188,7 +174,7 @@ func (c *claim) succeeded(s *shard.Shard, a *attempt, batch *store.Batch) {
 	c.drop()
 	batch.Done = append(batch.Done, c.task)
 	c.finish(s, batch)
-	if kind := c.task.Kind; kind == timerKind || kind == deadlineKind {
+	if c.kind.timed {
 		a.engine.chains.restart(a.cause.CorrelationID)
 	}
 }

@@ -31,6 +31,14 @@ func (st *step) reach(d *detail) {
 	st.record(app.ProcessDeadlineReached, lifecycle{Deadline: d.Deadline})
 }
 
+// skipDeadline counts a deadline as reached without running its handler.
+func (st *step) skipDeadline(s *shard.Shard, d *detail, batch *store.Batch) {
+	st.cause.CorrelationID, st.cause.CausationID = d.Cause.CorrelationID, d.Cause.CausationID
+	st.reach(d)
+	st.progress.Deadlines = slices.DeleteFunc(st.progress.Deadlines, named(d.Deadline))
+	st.scheduleDeadline(s, batch)
+}
+
 func named(name string) func(app.Deadline) bool {
 	return func(d app.Deadline) bool { return d.Name == name }
 }

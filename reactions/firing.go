@@ -12,27 +12,37 @@ const (
 	givenUpMark  = "timers given up"
 )
 
-// runCommand is the attempt of a timer, and of the fallback of a timer or a send.
-func (c *claim) runCommand(a *attempt, d *detail) error {
+// runTimer dispatches a timer's command. A rejection ends the run, and starts the timer's fallback if it has one.
+func (c *claim) runTimer(a *attempt, d *detail) error {
 	_, err := a.dispatch(app.Message{Target: d.Message.Target, Payload: d.Message.Payload})
 	if err == nil {
 		c.finish = func(s *shard.Shard, batch *store.Batch) { repeat(s, c.task, *d, batch) }
 		return nil
 	}
-	switch failure := app.AsError(err, app.HandlerFailed); {
-	case failure.Code == app.Rejected && isFinal(failure) && c.task.Kind == timerKind:
-		c.finish = func(s *shard.Shard, batch *store.Batch) {
-			a.engine.log.Warn("a timer's command was rejected", "tenant", a.tenant, "timer", d.Cause.CausationID,
-				"command", d.Message.Target.String(), "rejection", failure.Rejection, "fallback", d.OrElse != nil)
-			a.engine.meter.TimerMissed(app.Rejected)
-			miss(s, c.task, *d, rejectedMark, batch)
-		}
-		return nil
-	case failure.Code.Refusal() && isFinal(failure):
-		return terminal("%s: %v", d.Message.Target, err)
-	default:
-		return err
+	failure := app.AsError(err, app.HandlerFailed)
+	if failure.Code != app.Rejected || !isFinal(failure) {
+		return terminalIfRefused(d.Message.Target, err)
 	}
+	c.finish = func(s *shard.Shard, batch *store.Batch) {
+		a.engine.log.Warn("a timer's command was rejected", "tenant", a.tenant, "timer", d.Cause.CausationID,
+			"command", d.Message.Target.String(), "rejection", failure.Rejection, "fallback", d.OrElse != nil)
+		a.engine.meter.TimerMissed(app.Rejected)
+		miss(s, c.task, *d, rejectedMark, batch)
+	}
+	return nil
+}
+
+// runFallback dispatches the command that follows a timer or a send which came to nothing.
+func (*claim) runFallback(a *attempt, d *detail) error {
+	_, err := a.dispatch(app.Message{Target: d.Message.Target, Payload: d.Message.Payload})
+	return terminalIfRefused(d.Message.Target, err)
+}
+
+func terminalIfRefused(target app.Target, err error) error {
+	if app.CodeOf(err).Refusal() && isFinal(app.AsError(err, app.HandlerFailed)) {
+		return terminal("%s: %v", target, err)
+	}
+	return err
 }
 
 // miss ends a timer's run that came to nothing, and counts it under mark.
@@ -47,13 +57,13 @@ func miss(s *shard.Shard, task *store.Task, d detail, mark string, batch *store.
 	repeat(s, task, d, batch)
 }
 
-// giveUpTimer is miss for a run that has become letter. The fallback runs now, so a retry of the letter has none.
-func (e *Engine) giveUpTimer(s *shard.Shard, task *store.Task, d detail, letter *store.Letter, batch *store.Batch) {
-	e.meter.TimerMissed(app.HandlerFailed)
-	miss(s, task, d, givenUpMark, batch)
-	if d.OrElse != nil {
-		letter.Error += "; its fallback, " + d.OrElse.Target.String() + ", was started"
-		d.OrElse = nil
-		letter.Detail = encode(&d)
+// giveUpTimer starts the timer's fallback now, so that a retry of the dead letter has none.
+func (c *claim) giveUpTimer(s *shard.Shard, g *givenUp) {
+	c.scheduler.engine.meter.TimerMissed(app.HandlerFailed)
+	miss(s, g.task, g.detail, givenUpMark, &g.batch)
+	if orElse := g.detail.OrElse; orElse != nil {
+		g.letter.Error += "; its fallback, " + orElse.Target.String() + ", was started"
+		g.detail.OrElse = nil
+		g.letter.Detail = encode(&g.detail)
 	}
 }

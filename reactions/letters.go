@@ -33,12 +33,18 @@ func newLetter(s *shard.Shard, task *store.Task, failure *app.Error) *store.Lett
 		Work: task.Work, ID: newID(), Status: open, Time: s.Now(), Attempts: task.Attempts,
 		Error: failure.Message, Stack: failure.Stack, Reason: exhaustedReason,
 	}
-	if task.Kind == operationKind && task.ID == 0 {
-		letter.Reason = unfinishedReason // a pin, which no task is behind
-	} else if isFinal(failure) {
+	if isFinal(failure) {
 		letter.Reason = terminalReason
 	}
 	return letter
+}
+
+// givenUp is a task that becomes a dead letter, and the batch that will store that.
+type givenUp struct {
+	task   *store.Task
+	detail detail
+	letter *store.Letter
+	batch  store.Batch
 }
 
 // giveUp stores a task's letter and its done mark, and nothing that it staged.
@@ -47,25 +53,15 @@ func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	letter := newLetter(s, task, failure)
 	e.log.Error("gave up", "tenant", s.Tenant(), "handler", task.Handler, "letter", letter.ID, "reason", letter.Reason,
 		"attempts", task.Attempts, "error", failure.Message, "stack", failure.Stack)
-	var batch store.Batch
-	d, _ := decode[detail](task.Detail)
-	trigger, _ := triggerOf(e.catalog().Reaction(task.Handler), c.event)
-	if c.instance != nil && (c.instance.Status == running || trigger.Starts) {
-		c.park(task, letter, &d, &batch)
-	} else {
-		batch.Done = append(batch.Done, task)
+	g := &givenUp{task: task, letter: letter}
+	if g.detail, _ = decode[detail](task.Detail); c.kind.giveUp != nil {
+		c.kind.giveUp(c, s, g)
 	}
-	switch task.Kind {
-	case timerKind:
-		e.giveUpTimer(s, task, d, letter, &batch)
-	case operationKind:
-		if old := s.Store().Pinned(d.Trigger); old != nil {
-			letter.Pin, letter.Detail, old.Pin = old.Pin, old.Detail, ""
-			batch.Letters = append(batch.Letters, old)
-		}
+	if letter.Parked == 0 {
+		g.batch.Done = append(g.batch.Done, task)
 	}
-	batch.Letters = append(batch.Letters, letter)
-	s.Append(&batch)
+	g.batch.Letters = append(g.batch.Letters, letter)
+	s.Append(&g.batch)
 }
 
 // Letters lists a tenant's dead letters, oldest first. They are the open ones
@@ -87,14 +83,6 @@ func (e *Engine) Letters(tenant string, filter store.LetterFilter, limit int64) 
 		return nil
 	})
 	return letters, err
-}
-
-func checkKind(kind string) error {
-	kinds := []string{policyKind, stepKind, deadlineKind, resumeKind, timerKind, sendKind, fallbackKind, operationKind}
-	if kind != "" && !slices.Contains(kinds, kind) {
-		return app.Errorf(app.Invalid, "kind: %.40q is not one of %v", kind, kinds)
-	}
-	return nil
 }
 
 // findLetters leaves out the pins of operations that are still running.
@@ -170,7 +158,7 @@ func (e *Engine) retry(s *shard.Shard, letter *store.Letter, newKey bool) error 
 		return err
 	}
 	work := letter.Work
-	if newKey && (work.Kind == operationKind || work.Kind == sendKind) {
+	if newKey && kindOf(&work).fixedKey {
 		return app.Errorf(app.Invalid, "the %s of letter %s could apply twice under a new key; retry it as it is", work.Kind, letter.ID)
 	}
 	if newKey {

@@ -181,7 +181,7 @@ func (op *operation) run(a *attempt) error {
 	return err
 }
 
-func (*operation) kind() string { return operationKind }
+func (*operation) kindName() string { return operationKind }
 
 func (*operation) goingOutside(*attempt) {}
 

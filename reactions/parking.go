@@ -2,7 +2,6 @@ package reactions
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -11,8 +10,13 @@ import (
 )
 
 // park leaves a failed step at the head of its lane, where it holds back the
-// instance's later events and deadlines.
-func (c *claim) park(task *store.Task, letter *store.Letter, d *detail, batch *store.Batch) {
+// instance's later events and deadlines, unless there is no run of the instance to hold back.
+func (c *claim) park(_ *shard.Shard, g *givenUp) {
+	trigger, _ := triggerOf(c.scheduler.engine.catalog().Reaction(c.task.Handler), c.event)
+	if c.instance.Status != running && !trigger.Starts {
+		return
+	}
+	task, letter, d, batch := g.task, g.letter, &g.detail, &g.batch
 	cause, about := d.Cause, lifecycle{Letter: letter.ID, Error: letter.Error}
 	if c.event != nil {
 		about.Event, about.Type = c.event.ID, c.event.Type
@@ -51,14 +55,21 @@ func newResumption(s *shard.Shard, work store.Work) *store.Task {
 	return task
 }
 
-// resume records that the instance has caught up. If more has come for it meanwhile, that goes first.
-func (c *claim) resume(s *shard.Shard, st *step, batch *store.Batch) {
-	if lane := s.Store().Lane(c.task.Lane, 2); len(lane) > 1 && lane[1].At <= s.Now() {
-		batch.Tasks = append(batch.Tasks, newResumption(s, c.task.Work))
-		return
+// runResumption records that the instance has caught up. If more has come for it meanwhile, that goes first.
+func (c *claim) runResumption(a *attempt, _ *detail) error {
+	st, err := newStep(c.instance, a.cause)
+	if err != nil || st.instance.Status != running {
+		return err
 	}
-	st.record(app.ProcessResumed, lifecycle{})
-	st.store(batch)
+	c.finish = func(s *shard.Shard, batch *store.Batch) {
+		if lane := s.Store().Lane(c.task.Lane, 2); len(lane) > 1 && lane[1].At <= s.Now() {
+			batch.Tasks = append(batch.Tasks, newResumption(s, c.task.Work))
+			return
+		}
+		st.record(app.ProcessResumed, lifecycle{})
+		st.store(batch)
+	}
+	return nil
 }
 
 // SkipLetter settles the letter of a process without running its step, and lets the instance go on.
@@ -78,11 +89,8 @@ func (e *Engine) SkipLetter(tenant, id string) (client.Letter, error) {
 		letter.Status = skipped
 		batch := store.Batch{Letters: []*store.Letter{letter}, Done: []*store.Task{{ID: letter.Parked, Work: letter.Work}}}
 		st := unpark(s, letter, &batch)
-		if letter.Kind == deadlineKind {
-			st.cause.CorrelationID, st.cause.CausationID = d.Cause.CorrelationID, d.Cause.CausationID
-			st.reach(&d)
-			st.progress.Deadlines = slices.DeleteFunc(st.progress.Deadlines, named(d.Deadline))
-			st.scheduleDeadline(s, &batch)
+		if skip := kindOf(&letter.Work).skip; skip != nil {
+			skip(st, s, &d, &batch)
 		}
 		st.resumeLater(s, letter, &batch)
 		st.store(&batch)

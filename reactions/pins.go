@@ -40,6 +40,7 @@ func (op *operation) pin(a *attempt, call *shard.Call) error {
 		if letter == nil {
 			task := &store.Task{Kind: operationKind, Handler: a.handler, Attempts: 1}
 			letter = newLetter(s, task, app.Errorf(app.HandlerFailed, unfinished))
+			letter.Reason = unfinishedReason
 		}
 		letter.Pin, letter.Detail = d.Trigger, encode(&d)
 		s.Append(&store.Batch{Letters: []*store.Letter{letter}, Marks: a.contacts(a.calls)})
@@ -131,4 +132,12 @@ func (c *claim) runOperation(a *attempt, d *detail) error {
 		return terminal("%v", op.Err)
 	}
 	return nil
+}
+
+// giveUpOperation moves the operation's pin to the new letter.
+func (*claim) giveUpOperation(s *shard.Shard, g *givenUp) {
+	if old := s.Store().Pinned(g.detail.Trigger); old != nil {
+		g.letter.Pin, g.letter.Detail, old.Pin = old.Pin, old.Detail, ""
+		g.batch.Letters = append(g.batch.Letters, old)
+	}
 }

@@ -92,18 +92,17 @@ func triggerOf(reaction *catalog.Reaction, event *app.Event) (app.Trigger, bool)
 	return app.Trigger{}, false
 }
 
+func (c *claim) readInstance(s *shard.Shard) {
+	c.instance = s.Store().Instance(c.task.Handler, instanceOf(&c.task.Work))
+}
+
+// runStep runs a process's handler for an event, a deadline or the timeout.
 func (c *claim) runStep(a *attempt, d *detail) error {
 	st, err := newStep(c.instance, a.cause)
 	if err != nil {
 		return err
 	}
 	a.cause = st.cause
-	if c.task.Kind == resumeKind {
-		if st.instance.Status == running {
-			c.finish = func(s *shard.Shard, batch *store.Batch) { c.resume(s, st, batch) }
-		}
-		return nil
-	}
 	reaction := a.catalog.Reaction(a.handler)
 	if reaction == nil || reaction.Process == nil {
 		return terminal("the process %s is no longer deployed", a.handler)

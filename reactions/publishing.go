@@ -42,7 +42,9 @@ func (s *scheduler) planPublishing() {
 	}
 }
 
-func (c *claim) runPublishing(a *attempt) (err error) {
+func (c *claim) readPublished(*shard.Shard) { c.published = c.scheduler.published }
+
+func (c *claim) runPublishing(a *attempt, _ *detail) (err error) {
 	if a.engine.publisher == nil {
 		return nil
 	}
@@ -73,8 +75,8 @@ func (c *claim) runPublishing(a *attempt) (err error) {
 	return nil
 }
 
-// putOffPublishing never gives up.
-func (c *claim) putOffPublishing(s *shard.Shard, err error) {
+// publishingFailed never gives up.
+func (c *claim) publishingFailed(s *shard.Shard, err error) (rescheduled bool) {
 	c.drop()
 	task := *c.task
 	task.Attempts, task.Error = task.Attempts+1, err.Error()
@@ -82,4 +84,5 @@ func (c *claim) putOffPublishing(s *shard.Shard, err error) {
 		c.scheduler.engine.log.Warn("publishing failed, and is tried again until it works", "tenant", s.Tenant(), "error", err)
 	}
 	release(s, task, backOff(publishPause, task.Attempts))
+	return true
 }

@@ -22,22 +22,28 @@ func (e *Engine) watchClock() (stop func()) {
 
 // replanned returns when a task that the store has as due is really due.
 func replanned(task *store.Task, now int64) int64 {
-	switch {
+	switch replan := kindOf(&task.Work).replan; {
 	case task.Due >= task.Until:
 	case task.Since <= now:
 		return task.Until // the clock is back where the wait began
-	case task.Kind == timerKind && task.Error == "":
-		if d, _ := decode[detail](task.Detail); hasTimesOfDay(d.Cron) {
-			return cmp.Or(nextCronTime(&d, task.Due-1), task.Until)
-		}
+	case replan != nil && task.Error == "":
+		return cmp.Or(replan(task), task.Due)
 	}
 	return task.Due
+}
+
+// replanCron works out anew the next time of a timer whose cron line names times of day.
+func replanCron(task *store.Task) int64 {
+	if d, _ := decode[detail](task.Detail); hasTimesOfDay(d.Cron) {
+		return cmp.Or(nextCronTime(&d, task.Due-1), task.Until)
+	}
+	return 0
 }
 
 // putOff makes a task due later. A timer or a deadline that has not run yet takes its new place in its lane.
 func putOff(task *store.Task, due int64, batch *store.Batch) {
 	later := *task
-	if later.Due = due; (task.Kind == timerKind || task.Kind == deadlineKind) && task.Error == "" {
+	if later.Due = due; kindOf(&task.Work).timed && task.Error == "" {
 		later.ID, later.At = 0, due
 		batch.Done = append(batch.Done, task)
 	}

@@ -72,9 +72,20 @@ type delivery struct {
 	call   *shard.Call
 }
 
+func (c *claim) readSends(s *shard.Shard) { c.lane = s.Store().Lane(c.task.Lane, sendsPerAttempt) }
+
+// sendFailed waits out a conflict at the target, which is no fault of the send.
+func (c *claim) sendFailed(s *shard.Shard, err error) (rescheduled bool) {
+	if app.CodeOf(err) != app.Conflict {
+		return false
+	}
+	c.stuck(s, err)
+	return true
+}
+
 // runSends delivers the claimed send and, if that is a command, the commands
 // behind it. The target's receipts make it safe to deliver any of them again.
-func (c *claim) runSends(a *attempt) error {
+func (c *claim) runSends(a *attempt, _ *detail) error {
 	var deliveries []delivery
 	var calls []*shard.Call
 	for _, task := range c.lane {

@@ -43,10 +43,9 @@ func (c *claim) stuck(s *shard.Shard, conflict error) {
 }
 
 func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
-	switch code := app.CodeOf(err); {
-	case c.task.Kind == publishKind:
-		c.putOffPublishing(s, err)
-	case code.Environmental():
+	switch {
+	case c.kind.failed != nil && c.kind.failed(c, s, err):
+	case app.CodeOf(err).Environmental():
 		c.drop()
 		switch {
 		case a.engine.ctx.Err() != nil:
@@ -57,8 +56,6 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 		default:
 			stall(s, *c.task)
 		}
-	case code == app.Conflict && c.task.Kind == sendKind:
-		c.stuck(s, err)
 	default:
 		failure := catalog.Verdict(err)
 		if a.askedWait > 0 && !isFinal(failure) {
@@ -139,10 +136,11 @@ func (s *scheduler) recoverLoss(task *store.Task) {
 }
 
 func (e *Engine) retryOf(work *store.Work) app.Retry {
-	if reaction := e.catalog().Reaction(work.Handler); reaction != nil && queueOf(work) == work.Handler {
+	k := kindOf(work)
+	if reaction := e.catalog().Reaction(work.Handler); reaction != nil && k.queue == "" {
 		return reaction.Retry
 	}
-	if work.Kind == timerKind || work.Kind == fallbackKind {
+	if k.ownRetry {
 		d, _ := decode[detail](work.Detail)
 		return d.Retry.Or(e.limits.Retry)
 	}

@@ -9,39 +9,11 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 )
 
-// The kinds of task, and of dead letter.
-const (
-	policyKind    = "policy"
-	stepKind      = "process"
-	deadlineKind  = "deadline"
-	resumeKind    = "resume"
-	timerKind     = "timer"
-	sendKind      = "send"
-	fallbackKind  = "fallback"
-	operationKind = "operation"
-	publishKind   = "publish"
-)
-
 // suspectQueue holds tasks that were running in more than one crash. They run
 // one at a time, so that one which kills the process takes no others with it.
 const suspectQueue = ":suspects"
 
-// queueOf gives each reaction workers of its own, and each other kind of task too.
-func queueOf(work *store.Work) string {
-	if work.Kind == policyKind || isProcess(work) {
-		return work.Handler
-	}
-	if work.Kind == timerKind {
-		return timerQueue
-	}
-	return ":" + work.Kind
-}
-
 func isReaction(queue string) bool { return !strings.HasPrefix(queue, ":") }
-
-func isProcess(work *store.Work) bool {
-	return work.Kind == stepKind || work.Kind == deadlineKind || work.Kind == resumeKind
-}
 
 // ownLane orders a task behind nothing, yet lets it count as pending.
 func ownLane() string { return "#" + newID() }
@@ -52,8 +24,8 @@ func newTask(work store.Work, now int64) *store.Task { return newWaitingTask(wor
 // newWaitingTask returns a task that is due at a time which was counted from since.
 func newWaitingTask(work store.Work, since, due int64) *store.Task {
 	task := &store.Task{Work: work, Queue: queueOf(&work), At: due}
-	if task.WaitFor(since, due); work.Kind == sendKind {
-		task.At = 0 // which leaves their order to their ids, whatever the clock does
+	if task.WaitFor(since, due); kindOf(&work).firstInFirstOut {
+		task.At = 0
 	}
 	return task
 }

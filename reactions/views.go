@@ -107,7 +107,7 @@ func describeLetter(s *shard.Shard, letter *store.Letter) client.Letter {
 
 func describeWork(s *shard.Shard, work *store.Work, attempts int64, failure string) client.Work {
 	view := client.Work{Kind: work.Kind, Handler: work.Handler, Attempts: attempts, Error: failure}
-	if isProcess(work) {
+	if kindOf(work).ofInstance {
 		view.Instance = instanceOf(work)
 	}
 	if work.Position > 0 {
@@ -118,7 +118,7 @@ func describeWork(s *shard.Shard, work *store.Work, attempts int64, failure stri
 		}
 		return view
 	}
-	if work.Kind == publishKind {
+	if kindOf(work).housekeeping {
 		return view
 	}
 	d, _ := decode[detail](work.Detail)
