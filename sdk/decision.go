@@ -62,9 +62,8 @@ func (d *Decision[S]) emit(event Change[S]) error {
 	forHandler := event
 	if !t.codec.Exact() || reflect.TypeOf(event) != t.value {
 		// A state may come to share memory with its event, so each gets its own.
-		payload := bytes.Clone(fact.Payload)
-		if event, err = t.codec.Decode(payload); err == nil {
-			forHandler, err = t.codec.Decode(payload)
+		if event, err = t.codec.Decode(bytes.Clone(fact.Payload)); err == nil {
+			forHandler, err = t.codec.Copy(event)
 		}
 		if err != nil {
 			return fmt.Errorf("event %s: %w", t.name, err)

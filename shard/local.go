@@ -116,10 +116,12 @@ func (l LocalJournal) eachMissing(tenant string, at store.Place, last journal.Pl
 	}
 	for record, err := range l.Log.Records(tenant, at.Sequence) {
 		if errors.Is(err, journal.ErrDamaged) {
-			return sqlitewriter.Damage(fmt.Sprintf("it lacks commit %d, and %v", at.Sequence+1, err))
-		} else if err != nil {
+			err = sqlitewriter.Damage(fmt.Sprintf("it lacks commit %d, and %v", at.Sequence+1, err))
+		}
+		if err != nil {
 			return err
-		} else if record.Sequence != at.Sequence+1 {
+		}
+		if record.Sequence != at.Sequence+1 {
 			break
 		}
 		at.Sequence++

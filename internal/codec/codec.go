@@ -114,6 +114,13 @@ func (c Dynamic[I]) Decode(data []byte) (I, error) {
 	return v.Interface().(I), c.shape.decode(data, v.UnsafePointer(), false)
 }
 
+// Copy returns a pointer to a value that shares nothing with v, which Decode has returned.
+func (c Dynamic[I]) Copy(v I) (I, error) {
+	copied := reflect.New(c.shape.typ)
+	copied.Elem().Set(c.shape.at(*dataWord(&v)))
+	return copied.Interface().(I), new(Settler).separate(c.shape, copied.UnsafePointer())
+}
+
 // pathError names the part of a value in which an error arose.
 type pathError struct {
 	path string

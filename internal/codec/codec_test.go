@@ -144,7 +144,7 @@ func TestWhatWouldNotSurviveIsRefused(t *testing.T) {
 		Other int
 	}
 	type Quoted struct {
-		Name string `json:"name,string"` //nolint:staticcheck // the mistake under test
+		Name string `json:"name,string"`
 	}
 	type Shadowing struct {
 		*Inner

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -138,7 +137,7 @@ func (s *shape) parse(text string, p unsafe.Pointer) (err error) {
 	case timeForm:
 		err = parseTime(text, (*time.Time)(p))
 	default:
-		err = s.at(p).Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		err = bound(s.textUnmarshaler, p).UnmarshalText([]byte(text))
 	}
 	if !valid {
 		return fmt.Errorf("%.40q is not a valid %s", text, s.typ.Kind())

@@ -146,7 +146,7 @@ func (s *shape) writesNothing(p unsafe.Pointer) bool {
 	for i := range s.fields {
 		f := &s.fields[i]
 		at := unsafe.Add(p, f.offset)
-		if omitted := f.optional && f.shape.isZero(at); !omitted && !(f.embedded && f.shape.elem.writesNothing(*(*unsafe.Pointer)(at))) {
+		if omitted := f.optional && f.shape.isZero(at); !omitted && (!f.embedded || !f.shape.elem.writesNothing(*(*unsafe.Pointer)(at))) {
 			return false
 		}
 	}

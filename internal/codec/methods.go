@@ -19,6 +19,30 @@ type (
 	unmarshalerFrom interface{ UnmarshalJSONFrom(*jsontext.Decoder) error }
 )
 
+// methods spares each use a search for the type's methods, which is slow in a guest.
+type methods struct {
+	validator       validator
+	marshaler       marshaler
+	marshalerTo     marshalerTo
+	unmarshaler     unmarshaler
+	unmarshalerFrom unmarshalerFrom
+	textAppender    encoding.TextAppender
+	textMarshaler   encoding.TextMarshaler
+	textUnmarshaler encoding.TextUnmarshaler
+}
+
+func methodsOf(pointer any) (m methods) {
+	m.validator, _ = pointer.(validator)
+	m.marshaler, _ = pointer.(marshaler)
+	m.marshalerTo, _ = pointer.(marshalerTo)
+	m.unmarshaler, _ = pointer.(unmarshaler)
+	m.unmarshalerFrom, _ = pointer.(unmarshalerFrom)
+	m.textAppender, _ = pointer.(encoding.TextAppender)
+	m.textMarshaler, _ = pointer.(encoding.TextMarshaler)
+	m.textUnmarshaler, _ = pointer.(encoding.TextUnmarshaler)
+	return m
+}
+
 func encodesItself(t reflect.Type) bool {
 	return has[marshalerTo](t) || has[marshaler](t) || has[encoding.TextAppender](t) || has[encoding.TextMarshaler](t)
 }
@@ -40,7 +64,7 @@ func (s *shape) useMethods() error {
 	default:
 		s.form = textForm
 	}
-	s.flat = holdsNoReference(t)
+	s.flat, s.hidden = holdsNoReference(t), layoutOf(t)
 	if t.Kind() != reflect.Struct || t.NumField() == 1 {
 		return nil
 	}
@@ -75,24 +99,24 @@ func holdsNoReference(t reflect.Type) bool {
 }
 
 func (s *shape) marshalText(p unsafe.Pointer) ([]byte, error) {
-	v := s.at(p).Addr().Interface()
-	if appender, ok := v.(encoding.TextAppender); ok {
-		return appender.AppendText(nil)
+	if s.textAppender != nil {
+		const usualBytes = 48
+		return bound(s.textAppender, p).AppendText(make([]byte, 0, usualBytes))
 	}
-	return v.(encoding.TextMarshaler).MarshalText()
+	return bound(s.textMarshaler, p).MarshalText()
 }
 
 // marshalJSON prefers methods as encoding/json/v2 does. What they give is checked
 // and made compact, since it goes into lines of JSON that others have to read.
 func (s *shape) marshalJSON(buf []byte, p unsafe.Pointer) (_ []byte, err error) {
 	var data []byte
-	switch v := s.at(p).Addr().Interface().(type) {
-	case marshalerTo:
+	switch {
+	case s.marshalerTo != nil:
 		var out bytes.Buffer
-		err = v.MarshalJSONTo(jsontext.NewEncoder(&out))
+		err = bound(s.marshalerTo, p).MarshalJSONTo(jsontext.NewEncoder(&out))
 		data = out.Bytes()
-	case marshaler:
-		data, err = v.MarshalJSON()
+	case s.marshaler != nil:
+		data, err = bound(s.marshaler, p).MarshalJSON()
 	default:
 		if data, err = s.marshalText(p); err != nil {
 			return nil, err
@@ -102,18 +126,34 @@ func (s *shape) marshalJSON(buf []byte, p unsafe.Pointer) (_ []byte, err error) 
 	if err != nil {
 		return nil, err
 	}
+	if isPlainString(data) {
+		return append(buf, data...), nil
+	}
 	if buf, err = jsontext.AppendFormat(buf, data); err != nil {
 		return nil, fmt.Errorf("%s gave invalid JSON: %w", s.typ, err)
 	}
 	return buf, nil
 }
 
+// isPlainString reports whether data is a JSON string of ASCII without escapes, as most methods give.
+func isPlainString(data []byte) bool {
+	if len(data) < 2 || data[0] != '"' || data[len(data)-1] != '"' {
+		return false
+	}
+	for _, c := range data[1 : len(data)-1] {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
+}
+
 func (s *shape) unmarshalJSON(value string, p unsafe.Pointer) error {
-	switch v := s.at(p).Addr().Interface().(type) {
-	case unmarshalerFrom:
-		return v.UnmarshalJSONFrom(jsontext.NewDecoder(strings.NewReader(value)))
-	case unmarshaler:
-		return v.UnmarshalJSON([]byte(value))
+	switch {
+	case s.unmarshalerFrom != nil:
+		return bound(s.unmarshalerFrom, p).UnmarshalJSONFrom(jsontext.NewDecoder(strings.NewReader(value)))
+	case s.unmarshaler != nil:
+		return bound(s.unmarshaler, p).UnmarshalJSON([]byte(value))
 	default:
 		if value == "null" {
 			return nil
@@ -122,6 +162,6 @@ func (s *shape) unmarshalJSON(value string, p unsafe.Pointer) error {
 		if err != nil {
 			return errors.New("expected a string")
 		}
-		return v.(encoding.TextUnmarshaler).UnmarshalText(text)
+		return bound(s.textUnmarshaler, p).UnmarshalText(text)
 	}
 }

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 )
@@ -29,7 +30,11 @@ type Settler struct {
 	// own holds a key for each of the value's containers.
 	own []unsafe.Pointer
 	// met holds, during a walk, those keys as false, and as true each key that the walk has passed.
-	met     map[unsafe.Pointer]bool
+	met map[unsafe.Pointer]bool
+	// settled holds the fingerprints of the parts with their own encoding. During a walk
+	// earlier holds those of the last one, sorted, with the lowest bit set once a part has matched.
+	settled, earlier []uint64
+
 	copying bool
 	depth   int
 }
@@ -39,8 +44,12 @@ func (c Codec[T]) Copy(to, from *T, w *Settler) error {
 	if *to = *from; c.shape.flat {
 		return nil
 	}
-	w.own, w.copying, w.depth = w.own[:0], true, 0
-	return w.walk(c.shape, unsafe.Pointer(to))
+	return w.separate(c.shape, unsafe.Pointer(to))
+}
+
+func (w *Settler) separate(s *shape, p unsafe.Pointer) error {
+	w.own, w.settled, w.copying, w.depth = w.own[:0], w.settled[:0], true, 0
+	return w.walk(s, p)
 }
 
 // Settle settles *v in place.
@@ -54,6 +63,8 @@ func (c Codec[T]) Settle(v *T, w *Settler) error {
 	for _, key := range w.own {
 		w.met[key] = false
 	}
+	w.earlier, w.settled = w.settled, w.earlier[:0]
+	slices.Sort(w.earlier)
 	w.own, w.copying, w.depth, w.Work, w.Changed = w.own[:0], false, 0, 0, false
 	return w.walk(c.shape, unsafe.Pointer(v))
 }
@@ -91,17 +102,62 @@ func (w *Settler) walk(s *shape, p unsafe.Pointer) (err error) {
 	case anyForm:
 		err = w.any(s, p)
 	default:
-		// To read back what it wrote is the type's own job, so a large value is spared the check.
-		if w.Work += methodWork; w.copying || w.Work <= SmallWork {
-			err = s.roundTrip(p)
-		}
+		err = w.encoded(s, p)
 	}
 	w.depth--
 	return err
 }
 
+// encoded handles a part that has its own encoding.
+func (w *Settler) encoded(s *shape, p unsafe.Pointer) (err error) {
+	if s.hidden == nil {
+		// To read back what it wrote is the type's own job, so a large value is spared the check.
+		if w.Work += methodWork; w.copying || w.Work <= SmallWork {
+			err = s.roundTrip(p)
+		}
+		return err
+	}
+	w.Work++
+	var sum uint64
+	if w.copying {
+		if !s.hidden.separate(p) {
+			err = s.roundTrip(p)
+		}
+	} else if sum = s.fingerprint(p); !w.wasSettled(sum) {
+		sum, err = 0, s.roundTrip(p)
+	}
+	if sum == 0 {
+		sum = s.fingerprint(p)
+	}
+	w.settled = append(w.settled, sum)
+	return err
+}
+
+func (s *shape) fingerprint(p unsafe.Pointer) uint64 {
+	return s.hidden.fingerprint(uint64(uintptr(unsafe.Pointer(s))), p) &^ 1
+}
+
+// wasSettled holds only once for each fingerprint of the last walk, since a second part with it shares the first one's memory.
+func (w *Settler) wasSettled(fingerprint uint64) bool {
+	low, high := 0, len(w.earlier)
+	for low < high {
+		if middle := (low + high) / 2; w.earlier[middle]&^1 < fingerprint {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low == len(w.earlier) || w.earlier[low]&^1 != fingerprint {
+		return false
+	}
+	first := w.earlier[low] == fingerprint
+	w.earlier[low] |= 1
+	// Equal parts that refer to nothing have equal fingerprints, and share nothing.
+	return first || low+1 < len(w.earlier) && w.earlier[low+1] == fingerprint
+}
+
 func (s *shape) roundTrip(p unsafe.Pointer) error {
-	data, err := s.encode(nil, p, 0)
+	data, err := s.encode(make([]byte, 0, 48), p, 0)
 	if err != nil {
 		return err
 	}
@@ -152,8 +208,8 @@ func (w *Settler) pointer(s *shape, p unsafe.Pointer) error {
 	}
 	switch {
 	case w.keeps(*target):
-	case s.elem.form == textForm || s.elem.form == jsonForm:
-		// Only its methods can copy what such a value hides, as a big.Int does its digits.
+	case s.elem.hidden == nil && (s.elem.form == textForm || s.elem.form == jsonForm):
+		// Only its methods can copy what such a value hides.
 		err := s.roundTrip(p)
 		w.own, w.Work = append(w.own, *target), w.Work+methodWork
 		return err

@@ -45,12 +45,15 @@ type shape struct {
 	nilable bool
 	// bits is a number's width, and length an array's.
 	bits, length int
-	// validator, if the type is one, holds a nil pointer to the type.
-	validator validator
+	// pointer holds a nil pointer to the type, and so does each of the interfaces that such a pointer implements.
+	pointer any
+	methods
 	key, elem *shape
 	// values is a slice of a map's values.
 	values reflect.Type
 	fields []field
+	// hidden may be set for a type with its own encoding.
+	hidden *layout
 }
 
 type validator interface{ Validate() error }
@@ -88,7 +91,8 @@ func (found shapes) of(t reflect.Type) (*shape, error) {
 		return s, nil
 	}
 	s := &shape{typ: t, size: t.Size()}
-	s.validator, _ = reflect.Zero(reflect.PointerTo(t)).Interface().(validator)
+	s.pointer = reflect.Zero(reflect.PointerTo(t)).Interface()
+	s.methods = methodsOf(s.pointer)
 	found[t] = s
 	switch {
 	case t == reflect.TypeFor[time.Duration]():
@@ -159,12 +163,16 @@ func (found shapes) fill(s *shape) (err error) {
 }
 
 // at is the value at p, for what is too rare to be worth doing without reflection.
-func (s *shape) at(p unsafe.Pointer) reflect.Value { return reflect.NewAt(s.typ, p).Elem() }
+func (s *shape) at(p unsafe.Pointer) reflect.Value {
+	return reflect.ValueOf(bound(s.pointer, p)).Elem()
+}
 
-func (s *shape) validate(p unsafe.Pointer) error {
-	v := s.validator
-	*dataWord(&v) = p
-	return v.Validate()
+func (s *shape) validate(p unsafe.Pointer) error { return bound(s.validator, p).Validate() }
+
+// bound returns an interface value that holds p in place of a nil pointer of p's type.
+func bound[I any](value I, p unsafe.Pointer) I {
+	*dataWord(&value) = p
+	return value
 }
 
 // dataWord finds the pointer within an interface value.

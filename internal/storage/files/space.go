@@ -23,7 +23,7 @@ func Space(path string) (total, free int64, err error) {
 	case os.Geteuid() == 0:
 		blocks = disk.Bfree // which counts those that are reserved for root
 	}
-	return int64(disk.Blocks) * int64(disk.Bsize), int64(blocks) * int64(disk.Bsize), nil
+	return int64(disk.Blocks * uint64(disk.Bsize)), int64(blocks * uint64(disk.Bsize)), nil
 }
 
 // Occupy makes a file that takes up so many bytes, without writing them.
