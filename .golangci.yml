@@ -42,7 +42,8 @@ linters:
         - name: var-naming
     testifylint:
       # JSONEq rounds large numbers and overlooks the order of members, and clients see both.
-      disable: [encoded-compare]
+      # require must not be called off the test's goroutine, which the linter cannot always tell.
+      disable: [encoded-compare, require-error]
     staticcheck:
       dot-import-whitelist: [github.com/actord/actord/internal/testkit/enginetest]
     # Each package may import only the packages of this module that it lists,

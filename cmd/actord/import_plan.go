@@ -100,19 +100,23 @@ func (h *importHistory) overlap(lines []importLine, except []bool, counts func(c
 	return o
 }
 
-// plan decides how to import a file, or says why the user has to.
-func (h *importHistory) plan(file *importFile, again, onlyNew bool) (importPlan, error) {
-	plan := importPlan{Import: file.Import}
-	// previous is the latest import of these lines under this name.
-	var previous client.Imported
-	knownLines := false
+// find returns the latest import of the file's lines under its name, and whether any had either of the two.
+func (h *importHistory) find(file *importFile) (previous client.Imported, knownLines, knownName bool) {
 	for _, began := range h.began {
 		sameLines, sameName := strings.HasPrefix(began.Import, file.Content), began.File == file.File
-		knownLines, plan.Compared = knownLines || sameLines, plan.Compared || sameName
+		knownLines, knownName = knownLines || sameLines, knownName || sameName
 		if sameLines && sameName && began.Number > previous.Number {
 			previous = began
 		}
 	}
+	return previous, knownLines, knownName
+}
+
+// plan decides how to import a file, or says why the user has to.
+func (h *importHistory) plan(file *importFile, again, onlyNew bool) (importPlan, error) {
+	plan := importPlan{Import: file.Import}
+	previous, knownLines, knownName := h.find(file)
+	plan.Compared = plan.Compared || knownName
 	// The server itself resumes an import of these lines that has no first step, as those of format 1 have not.
 	all := h.overlap(file.lines, nil, func(step client.Imported) bool { return knownLines || step.Import != file.Content })
 	own := h.overlap(file.lines, nil, func(step client.Imported) bool { return step.Import == previous.Import })

@@ -32,7 +32,7 @@ func (c *queryCommand) Run(t *terminal) error {
 		return table[client.Answer]{}.show(t, &c.remote, answer, err)
 	}
 	rows := []json.RawMessage{answer.Result}
-	if jsontext.Value(answer.Result).Kind() == '[' {
+	if answer.Result.Kind() == '[' {
 		_ = json.Unmarshal(answer.Result, &rows)
 	}
 	return resultTable(rows).list(t, &c.remote, each(rows, nil))

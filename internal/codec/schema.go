@@ -30,6 +30,9 @@ func (d describer) schema(s *shape) *app.Schema {
 	d.enclosing[s] = out
 	defer delete(d.enclosing, s)
 
+	if s.form >= structForm {
+		return d.container(out, s)
+	}
 	switch s.form {
 	case boolForm:
 		out.Type = "boolean"
@@ -65,6 +68,13 @@ func (d describer) schema(s *shape) *app.Schema {
 				out.Types = s.probe()
 			}
 		}
+	}
+	return out
+}
+
+// container completes out for a type that holds others.
+func (d describer) container(out *app.Schema, s *shape) *app.Schema {
+	switch s.form {
 	case pointerForm:
 		target := d.schema(s.elem)
 		target.Nullable, target.Anchor = true, cmp.Or(target.Anchor, out.Anchor)

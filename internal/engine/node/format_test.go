@@ -28,7 +28,7 @@ func wallet(command, payload string) client.Request {
 }
 
 // undump makes a file of a dump in which no table is empty.
-func undump(t *testing.T, w *World, name string) *os.File {
+func undump(t *testing.T, name string) *os.File {
 	dump, err := os.ReadFile(name)
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "dump.db")
@@ -54,7 +54,7 @@ func TestAFileOfFormat1OpensWithAllItsWork(t *testing.T) {
 	w := formatWorld(t)
 	other := w.In("other")
 	other.Add("a", 1)
-	_, err := w.Client.Restore(t.Context(), "acme", undump(t, w, "testdata/format1.sql"), false)
+	_, err := w.Client.Restore(t.Context(), "acme", undump(t, "testdata/format1.sql"), false)
 	require.NoError(t, err)
 
 	w.Totals(map[string]int64{"a": 1, "received": 1, "reacted": 1})

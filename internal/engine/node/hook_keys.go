@@ -10,6 +10,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash"
 	"slices"
 
@@ -71,7 +72,7 @@ func decodeBase64(text []byte) ([]byte, error) {
 
 func publicKey(key []byte, err error) (hookKeys, error) {
 	if err != nil || len(key) != ed25519.PublicKeySize {
-		return hookKeys{}, errors.New("an ed25519 public key has 32 bytes, in base64 after " + publicPrefix + " or in hex after " + publicHexPrefix)
+		return hookKeys{}, fmt.Errorf("an ed25519 public key has 32 bytes, in base64 after %q or in hex after %q", publicPrefix, publicHexPrefix)
 	}
 	return hookKeys{public: key}, nil
 }

@@ -137,7 +137,7 @@ func (f field) number(number string) (value, error) {
 	}
 	nearest, err := strconv.ParseFloat(number, 64)
 	if f.class == loose && (err != nil || significantDigits(number) != significantDigits(strconv.FormatFloat(nearest, 'e', -1, 64))) {
-		return blobValue(number), nil
+		return blobValue(number), nil //nolint:nilerr // a number past a float's range is kept as its text
 	}
 	return realValue(nearest), err
 }

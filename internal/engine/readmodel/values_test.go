@@ -30,7 +30,7 @@ type (
 		V T `json:",omitempty"`
 	}
 	quoted[T any] struct {
-		V T `json:",omitempty,string"`
+		V T `json:",omitempty,string"` //nolint:staticcheck // T is always a number
 	}
 	Inner    struct{ V int64 }
 	embedded struct{ *Inner }

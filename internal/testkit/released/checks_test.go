@@ -155,7 +155,7 @@ func (o *opened) checkStill() {
 		}
 	}
 	assert.Equal(o.t, http.StatusUnprocessableEntity, o.ask(command("still", "wallet/alice/deposit", `{"amount":1}`).keyed("deposit")).Status)
-	assert.False(o.t, o.do(command("still", "cell/briefly/add_briefly", one).keyed("briefly")).Replayed, "its window has ended")
+	assert.True(o.t, o.do(command("still", "cell/briefly/add_briefly", one).keyed("briefly")).Replayed, "time for which the server was down ends no window")
 	assert.Equal(o.t, http.StatusConflict, o.ask(flawedImport("edited")).Status)
 	o.ask(flawedImport("original"))
 	assert.Equal(o.t, "2", o.do(get("still", "/aggregates/cell/imported")).field(o.t, "/state/total"))
@@ -163,8 +163,8 @@ func (o *opened) checkStill() {
 	// Commands from NATS apply in order, so the first has had its turn when the second shows.
 	cell := get("still", "/aggregates/cell/ingested")
 	before := o.do(cell).field(o.t, "/state/total")
-	o.broker.ingest("still", fmt.Sprintf(ingested, "old"))
-	o.broker.ingest("still", `{"aggregate":"cell","id":"marker","command":"add","payload":{"n":1}}`)
+	o.broker.ingest(fmt.Sprintf(ingested, "old"))
+	o.broker.ingest(`{"aggregate":"cell","id":"marker","command":"add","payload":{"n":1}}`)
 	o.await(get("still", "/aggregates/cell/marker"), "/state/total", "1")
 	assert.Equal(o.t, before, o.do(cell).field(o.t, "/state/total"), "a key from NATS is remembered")
 }

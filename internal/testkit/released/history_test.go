@@ -73,8 +73,8 @@ func (m *maker) writeStill() {
 	m.do(command("still", "cell/briefly/add_briefly", one).keyed("briefly"))
 	m.do(command("still", "cell/missed/add", `{"n":77}`))
 	m.do(flawedImport("original"))
-	m.broker.ingest("still", `{"aggregate":"cell","id":"ingested","command":"add","payload":{"n":-9}}`)
-	m.broker.ingest("still", fmt.Sprintf(ingested, "old"))
+	m.broker.ingest(`{"aggregate":"cell","id":"ingested","command":"add","payload":{"n":-9}}`)
+	m.broker.ingest(fmt.Sprintf(ingested, "old"))
 	m.await(get("still", "/aggregates/cell/ingested"), "/state/total", "1")
 	m.do(get("still", "/queries/total"))
 

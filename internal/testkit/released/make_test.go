@@ -43,7 +43,7 @@ func TestMakeFixtures(t *testing.T) {
 	t.Run("cluster", func(t *testing.T) {
 		m := newMaker(t, binary, true)
 		m.live()
-		m.broker.ingest("still", fmt.Sprintf(ingested, "waiting"))
+		m.broker.ingest(fmt.Sprintf(ingested, "waiting"))
 		requireEveryKindOfRecord(t, m.broker.save(filepath.Join(m.dir, "nats")))
 		saveFixture(t, "cluster", m.dir, m.notes)
 	})

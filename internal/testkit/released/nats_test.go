@@ -58,7 +58,8 @@ func (b *broker) flags() []string {
 }
 
 // ingest waits for the stream, which a node creates in its own time.
-func (b *broker) ingest(tenant, line string) {
+func (b *broker) ingest(line string) {
+	const tenant = "still"
 	b.t.Helper()
 	eventually(b.t, func(t *assert.CollectT) {
 		_, err := b.Publish(b.t.Context(), "actord.commands."+tenant, []byte(line))
