@@ -11,9 +11,9 @@ import (
 
 // claim is a task that this process runs. It implements work.
 type claim struct {
-	scheduler *scheduler
-	task      *store.Task
-	kind      *kind
+	runner *runner
+	task   *store.Task
+	kind   *kind
 	input
 	era int64
 	ctx context.Context
@@ -39,46 +39,46 @@ type input struct {
 	published int64
 }
 
-func (s *scheduler) newClaim(task *store.Task) *claim {
-	c := &claim{scheduler: s, task: task, kind: kindOf(&task.Work), queue: task.Queue, ctx: s.ctx, cancelLease: func() {}}
-	c.era = s.engine.Shards.Eras.Current()
+func (r *runner) newClaim(task *store.Task) *claim {
+	c := &claim{runner: r, task: task, kind: kindOf(&task.Work), queue: task.Queue, ctx: r.ctx, cancelLease: func() {}}
+	c.era = r.engine.Shards.Eras.Current()
 	if task.Position > 0 {
-		c.event = s.shard.Store().Event(task.Position)
-		c.event.Time = s.triggerTime(task, c.event)
+		c.event = r.shard.Store().Event(task.Position)
+		c.event.Time = r.triggerTime(task, c.event)
 	}
 	if c.kind.read != nil {
-		c.kind.read(c, s.shard)
+		c.kind.read(c, r.shard)
 	}
 	return c
 }
 
 // triggerTime is the time of an event for its reaction, which counts deadlines from it. If the
 // clock was set back, so that the event's own time is yet to come, it is the machine's at the event.
-func (s *scheduler) triggerTime(task *store.Task, event *app.Event) int64 {
-	now, stored := s.shard.Now(), task.At
+func (r *runner) triggerTime(task *store.Task, event *app.Event) int64 {
+	now, stored := r.shard.Now(), task.At
 	if event.Time <= now {
 		return event.Time
 	}
-	if reaction := s.engine.catalog().Reaction(task.Handler); reaction != nil && reaction.Policy != nil {
+	if reaction := r.engine.catalog().Reaction(task.Handler); reaction != nil && reaction.Policy != nil {
 		stored -= reaction.Policy.DelayMillis * 1000
 	}
 	return min(stored, now)
 }
 
-// start begins the lease, so that waiting in the crew uses none of it.
+// start begins the lease, so that waiting in the pool uses none of it.
 func (c *claim) start() {
 	c.renewLease()
-	c.scheduler.engine.workers.run(c.perform)
+	go c.perform()
 }
 
 func (c *claim) perform() {
-	s := c.scheduler
-	defer s.engine.running.Done()
-	if err := s.engine.perform(s.shard.Tenant(), c); err != nil {
-		// The file may still show the claim, which then has to be released.
-		s.shard.Post(func() {
+	e, s := c.runner.engine, c.runner.shard
+	defer e.running.Done()
+	if err := e.perform(s.Tenant(), c); err != nil {
+		// The file may still show the claim. Loading it anew releases that.
+		s.Post(func() {
 			c.drop()
-			s.checked = nil
+			schedulerOf(s).loaded = nil
 		})
 	}
 }
@@ -112,7 +112,7 @@ func (c *claim) key(d *detail) string {
 	if c.event != nil {
 		trigger = cmp.Or(c.event.Lineage, c.event.ID)
 	}
-	return hexID(shard.Identity("attempt", c.scheduler.shard.Tenant(), c.task.Handler, trigger, c.task.Salt))
+	return hexID(shard.Identity("attempt", c.runner.shard.Tenant(), c.task.Handler, trigger, c.task.Salt))
 }
 
 func reactionTo(event *app.Event) app.Cause {
@@ -134,23 +134,23 @@ func (c *claim) runPolicy(a *attempt, _ *detail) error {
 }
 
 // goingOutside makes room for another attempt while this one waits.
-func (c *claim) goingOutside(*attempt) { c.scheduler.shard.Post(c.deactivate) }
+func (c *claim) goingOutside(*attempt) { c.runner.shard.Post(c.deactivate) }
 
-func (c *claim) deactivate() { c.scheduler.crew(c.queue).leave(c) }
+func (c *claim) deactivate() { c.runner.pool(c.queue).leave(c) }
 
 // drop forgets the claim. The caller sees to the file.
 func (c *claim) drop() {
-	s := c.scheduler
-	if s.running[c.task.Claim] == c {
-		delete(s.running, c.task.Claim)
+	r := c.runner
+	if r.claims[c.task.Claim] == c {
+		delete(r.claims, c.task.Claim)
 		c.cancelLease()
 		c.deactivate()
-		s.engine.slots.give(s.shard.Tenant(), c.queue, 1)
+		r.engine.slots.give(r.shard.Tenant(), c.queue, 1)
 	}
 }
 
 func (c *claim) holds(s *shard.Shard) bool {
-	held := c.scheduler.running[c.task.Claim] == c && s.Store().Holds(c.task)
+	held := c.runner.claims[c.task.Claim] == c && s.Store().Holds(c.task)
 	if !held {
 		c.drop()
 	}
@@ -158,12 +158,12 @@ func (c *claim) holds(s *shard.Shard) bool {
 }
 
 func (c *claim) renewLease() {
-	e := c.scheduler.engine
+	e := c.runner.engine
 	c.cancelLease()
 	reruns := c.reruns
 	c.cancelLease = e.clock.After(2*e.limits.AttemptTime, func() {
-		_ = e.Shards.Tell(c.scheduler.shard.Tenant(), func(s *shard.Shard) {
-			if s == c.scheduler.shard && reruns == c.reruns && c.holds(s) {
+		_ = e.Shards.Tell(c.runner.shard.Tenant(), func(s *shard.Shard) {
+			if s == c.runner.shard && reruns == c.reruns && c.holds(s) {
 				c.fail(s, app.Errorf(app.Timeout, "the attempt outlived its lease"), true)
 			}
 		})

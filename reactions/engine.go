@@ -29,19 +29,6 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// WakeIndex remembers which sleeping tenants have work. It may be early, never late.
-type WakeIndex interface {
-	// Awake durably notes that tenant is to be woken after a crash.
-	Awake(tenant string) error
-	// Asleep notes when to wake tenant, which may be store.Never, and whether a
-	// deploy should wake it sooner.
-	Asleep(tenant string, due int64, failing bool) error
-	// Abandoned says that the tenant was taken away while it may have had work.
-	Abandoned(tenant string)
-	// NoteLetters notes how many open letters a tenant has, for operators to find them.
-	NoteLetters(tenant string, open int64)
-}
-
 // Config describes a node's engine.
 type Config struct {
 	Shards shard.Config
@@ -80,10 +67,9 @@ type Engine struct {
 	stopWatching func()
 
 	// holder tells this process's claims from those of a dead one.
-	holder  int64
-	claims  atomic.Int64
-	slots   *slots
-	workers workers
+	holder int64
+	claims atomic.Int64
+	slots  *slots
 	// ctx ends when a stop runs out of patience.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -101,7 +87,7 @@ func New(config Config) *Engine {
 		Models: config.Models, catalog: config.Catalog, services: config.Services, wake: config.Wake,
 		router: config.Router, publisher: config.Publisher, meter: config.Shards.Meter, tracer: config.Tracer,
 		limits: config.Shards.Limits, clock: config.Shards.Clock, log: config.Shards.Log,
-		workers: make(workers), holder: rand.Int64(), slots: newSlots(config.Shards.Limits.Attempts), inFlight: map[store.ID]chan struct{}{},
+		holder: rand.Int64(), slots: newSlots(config.Shards.Limits.Attempts), inFlight: map[store.ID]chan struct{}{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	config.Shards.Reactor = e.newScheduler
@@ -140,7 +126,7 @@ func (e *Engine) enter(n int) bool {
 // Wake has a tenant look for work that is due, and tell the WakeIndex when it sleeps again.
 func (e *Engine) Wake(tenant string) error {
 	return e.Shards.Do(tenant, shard.Engine, func(s *shard.Shard) error {
-		schedulerOf(s).tasksChanged, schedulerOf(s).lettersChanged = true, true
+		schedulerOf(s).alarm.tasksChanged, schedulerOf(s).counter.lettersChanged = true, true
 		return nil
 	})
 }

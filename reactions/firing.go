@@ -59,7 +59,7 @@ func miss(s *shard.Shard, task *store.Task, d detail, mark string, batch *store.
 
 // giveUpTimer starts the timer's fallback now, so that a retry of the dead letter has none.
 func (c *claim) giveUpTimer(s *shard.Shard, g *givenUp) {
-	c.scheduler.engine.meter.TimerMissed(app.HandlerFailed)
+	c.runner.engine.meter.TimerMissed(app.HandlerFailed)
 	miss(s, g.task, g.detail, givenUpMark, &g.batch)
 	if orElse := g.detail.OrElse; orElse != nil {
 		g.letter.Error += "; its fallback, " + orElse.Target.String() + ", was started"

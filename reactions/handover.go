@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
 
@@ -17,12 +16,11 @@ const handOverTime = 200 * time.Millisecond
 func (e *Engine) HandOver(tenant string) {
 	ctx, cancel := context.WithTimeout(e.ctx, handOverTime)
 	defer cancel()
-	_ = e.Shards.Tell(tenant, func(s *shard.Shard) { schedulerOf(s).leaving = true })
+	_ = e.Shards.Tell(tenant, func(s *shard.Shard) { schedulerOf(s).runner.leaving = true })
 	if errors.Is(e.Settle(ctx, tenant), context.DeadlineExceeded) {
 		_ = e.Shards.Do(tenant, shard.Engine, func(s *shard.Shard) error {
-			scheduler := schedulerOf(s)
-			scheduler.interrupt()
-			scheduler.recoverClaims()
+			schedulerOf(s).runner.interrupt()
+			schedulerOf(s).runner.recoverClaims()
 			return nil
 		})
 	}
@@ -30,27 +28,23 @@ func (e *Engine) HandOver(tenant string) {
 }
 
 // interrupt ends the running attempts, which then store nothing.
-func (s *scheduler) interrupt() {
-	s.cancel()
-	s.ctx, s.cancel = context.WithCancel(s.engine.ctx)
+func (r *runner) interrupt() {
+	r.cancel()
+	r.ctx, r.cancel = context.WithCancel(r.engine.ctx)
 	// Those that have not started go first, or the others' leaving would start them.
-	for _, c := range s.running {
-		if c.place == inCrew {
+	for _, c := range r.claims {
+		if c.place == inPool {
 			c.drop()
 		}
 	}
-	for _, c := range s.running {
+	for _, c := range r.claims {
 		c.drop()
 	}
 }
 
-// abandon forgets a tenant that was taken away. The wake index is left to its next owner.
-func (s *scheduler) abandon() {
-	s.interrupt()
-	s.leaveLines(nil)
-	s.cancelAlarm()
-	if s.indexed || s.tasksChanged || s.due != store.Never {
-		s.engine.wake.Abandoned(s.shard.Tenant())
-	}
-	s.leaving, s.indexed, s.tasksChanged, s.catchingUp, s.due, s.alarmAt = false, false, false, false, store.Never, store.Never
+// abandon gives up the work of a tenant that has moved to another node.
+func (r *runner) abandon() {
+	r.interrupt()
+	r.stopWaiting(nil)
+	r.leaving = false
 }

@@ -49,7 +49,7 @@ type givenUp struct {
 
 // giveUp stores a task's letter and its done mark, and nothing that it staged.
 func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
-	e := c.scheduler.engine
+	e := c.runner.engine
 	letter := newLetter(s, task, failure)
 	e.log.Error("gave up", "tenant", s.Tenant(), "handler", task.Handler, "letter", letter.ID, "reason", letter.Reason,
 		"attempts", task.Attempts, "error", failure.Message, "stack", failure.Stack)

@@ -12,7 +12,7 @@ import (
 // park leaves a failed step at the head of its lane, where it holds back the
 // instance's later events and deadlines, unless there is no run of the instance to hold back.
 func (c *claim) park(_ *shard.Shard, g *givenUp) {
-	trigger, _ := triggerOf(c.scheduler.engine.catalog().Reaction(c.task.Handler), c.event)
+	trigger, _ := triggerOf(c.runner.engine.catalog().Reaction(c.task.Handler), c.event)
 	if c.instance.Status != running && !trigger.Starts {
 		return
 	}

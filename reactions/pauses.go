@@ -14,16 +14,16 @@ const (
 )
 
 // pauses returns, for each paused reaction, the first event that it has no task for.
-func (s *scheduler) pauses() map[string]int64 {
-	if db := s.shard.Store(); s.pausedIn != db {
-		s.pausedIn, s.paused = db, db.Marks(pauseMark)
+func (f *fanOut) pauses() map[string]int64 {
+	if db := f.shard.Store(); f.pausedIn != db {
+		f.pausedIn, f.paused = db, db.Marks(pauseMark)
 	}
-	return s.paused
+	return f.paused
 }
 
 // pause marks the removed reactions for which batch has the first missed event.
-func (s *scheduler) pause(deployed *catalog.Catalog, batch *store.Batch) map[string]int64 {
-	paused := s.pauses()
+func (f *fanOut) pause(deployed *catalog.Catalog, batch *store.Batch) map[string]int64 {
+	paused := f.pauses()
 	for _, name := range deployed.Retired {
 		if paused[name] == 0 {
 			paused[name] = batch.Events[0].Position
@@ -33,11 +33,11 @@ func (s *scheduler) pause(deployed *catalog.Catalog, batch *store.Batch) map[str
 	return paused
 }
 
-// catchUp gives each reaction that has returned its tasks for a slice of events.
-func (s *scheduler) catchUp() {
-	deployed, db := s.engine.catalog(), s.shard.Store()
-	s.catchingUp = false
-	for name, next := range s.pauses() {
+// catchUp gives each reaction that is deployed again its tasks for a page of events, and reports whether there was one.
+func (f *fanOut) catchUp() (found bool) {
+	deployed, db := f.engine.catalog(), f.shard.Store()
+	f.catchingUp = false
+	for name, next := range f.pauses() {
 		if deployed.Reaction(name) == nil {
 			continue
 		}
@@ -45,27 +45,28 @@ func (s *scheduler) catchUp() {
 		for _, event := range db.Events(next-1, catchUpEvents) {
 			for _, follower := range deployed.Followers(event.Aggregate, event.Type) {
 				if follower.Name == name {
-					s.route(follower, event, &batch)
+					f.route(follower, event, &batch)
 				}
 			}
 			next = event.Position + 1
 		}
-		if s.paused[name] = next; next > db.Position() {
-			delete(s.paused, name)
+		if f.paused[name] = next; next > db.Position() {
+			delete(f.paused, name)
 		} else {
-			s.catchingUp = true
-			s.poke()
+			f.catchingUp = true
+			f.poke()
 		}
-		batch.Marks = []store.Mark{{Name: pauseMark + name, Value: s.paused[name]}}
-		s.shard.Append(&batch)
-		s.tasksChanged = true
+		batch.Marks = []store.Mark{{Name: pauseMark + name, Value: f.paused[name]}}
+		f.shard.Append(&batch)
+		found = true
 	}
+	return found
 }
 
 // unrouted counts the reactions that have returned and not caught up yet.
-func (s *scheduler) unrouted() (count int64) {
-	for name := range s.pauses() {
-		if s.engine.catalog().Reaction(name) != nil {
+func (f *fanOut) unrouted() (count int64) {
+	for name := range f.pauses() {
+		if f.engine.catalog().Reaction(name) != nil {
 			count++
 		}
 	}

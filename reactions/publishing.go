@@ -28,21 +28,34 @@ const (
 
 var publishPause = app.Retry{FirstMillis: 250, MaxMillis: 30_000}
 
-func (s *scheduler) readPublishing() {
-	if db := s.shard.Store(); s.engine.publisher != nil {
-		s.published, s.publishing = db.Mark(publishedMark), db.Named(publishKind, publishKind) != nil
+// publishing keeps a task in the tenant while it has unpublished events.
+type publishing struct {
+	scope
+	// through is the last event that is known to be published, and planned says that there is a task for the rest.
+	through int64
+	planned bool
+}
+
+func (p *publishing) load() {
+	if db := p.shard.Store(); p.engine.publisher != nil {
+		p.through, p.planned = db.Mark(publishedMark), db.Named(publishKind, publishKind) != nil
 	}
 }
 
-func (s *scheduler) planPublishing() {
-	if s.engine.publisher != nil && !s.publishing && s.shard.Store().Position() > s.published {
-		task := newTask(store.Work{Kind: publishKind, Handler: publishKind}, s.shard.Now())
-		task.Name, s.publishing = publishKind, true
-		s.shard.Append(&store.Batch{Tasks: []*store.Task{task}})
+func (p *publishing) plan() {
+	if p.engine.publisher != nil && !p.planned && p.shard.Store().Position() > p.through {
+		task := newTask(store.Work{Kind: publishKind, Handler: publishKind}, p.shard.Now())
+		task.Name, p.planned = publishKind, true
+		p.shard.Append(&store.Batch{Tasks: []*store.Task{task}})
 	}
 }
 
-func (c *claim) readPublished(*shard.Shard) { c.published = c.scheduler.published }
+func (p *publishing) finish(through int64, batch *store.Batch) {
+	p.through, p.planned = through, false
+	batch.Marks = append(batch.Marks, store.Mark{Name: publishedMark, Value: through})
+}
+
+func (c *claim) readPublished(s *shard.Shard) { c.published = schedulerOf(s).publishing.through }
 
 func (c *claim) runPublishing(a *attempt, _ *detail) (err error) {
 	if a.engine.publisher == nil {
@@ -68,10 +81,7 @@ func (c *claim) runPublishing(a *attempt, _ *detail) (err error) {
 	if through == c.published && err != nil {
 		return err
 	}
-	c.finish = func(_ *shard.Shard, batch *store.Batch) {
-		c.scheduler.published, c.scheduler.publishing = through, false
-		batch.Marks = append(batch.Marks, store.Mark{Name: publishedMark, Value: through})
-	}
+	c.finish = func(s *shard.Shard, batch *store.Batch) { schedulerOf(s).publishing.finish(through, batch) }
 	return nil
 }
 
@@ -81,7 +91,7 @@ func (c *claim) publishingFailed(s *shard.Shard, err error) (rescheduled bool) {
 	task := *c.task
 	task.Attempts, task.Error = task.Attempts+1, err.Error()
 	if task.Attempts == 1 {
-		c.scheduler.engine.log.Warn("publishing failed, and is tried again until it works", "tenant", s.Tenant(), "error", err)
+		c.runner.engine.log.Warn("publishing failed, and is tried again until it works", "tenant", s.Tenant(), "error", err)
 	}
 	release(s, task, backOff(publishPause, task.Attempts))
 	return true

@@ -58,11 +58,11 @@ const (
 )
 
 // orderTimers moves a slice of the timers of format 1 into their lanes, and reports whether there were any.
-func (s *scheduler) orderTimers(now int64) bool {
-	if !s.shard.Store().HasQueue(unorderedQueue) {
+func orderTimers(s *shard.Shard, now int64) bool {
+	if !s.Store().HasQueue(unorderedQueue) {
 		return false
 	}
-	batch := store.Batch{Done: s.shard.Store().TakeDue(unorderedQueue, store.Never, orderRows)}
+	batch := store.Batch{Done: s.Store().TakeDue(unorderedQueue, store.Never, orderRows)}
 	for _, old := range batch.Done {
 		task := *old
 		d, _ := decode[detail](task.Detail)
@@ -74,6 +74,6 @@ func (s *scheduler) orderTimers(now int64) bool {
 		task.ID, task.Queue, task.Lane = 0, timerQueue, cmp.Or(task.Lane, timerLane(&d))
 		batch.Tasks = append(batch.Tasks, &task)
 	}
-	s.shard.Append(&batch)
+	s.Append(&batch)
 	return true
 }

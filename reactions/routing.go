@@ -3,7 +3,6 @@ package reactions
 import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"slices"
 	"strings"
 
 	"github.com/actord/actord/app"
@@ -15,31 +14,39 @@ import (
 // ignoredMark counts the events that reached no running process instance.
 const ignoredMark = "ignored"
 
-// Applying implements shard.Reactor. It adds a task for each reaction to each event.
-func (s *scheduler) Applying(batch *store.Batch) {
-	if len(batch.Events) > 0 {
-		deployed := s.engine.catalog()
-		paused := s.pause(deployed, batch)
-		var ignored int64
-		for i := range batch.Events {
-			event := &batch.Events[i]
-			for _, follower := range deployed.Followers(event.Aggregate, event.Type) {
-				if paused[follower.Name] == 0 && !s.route(follower, event, batch) {
-					ignored++
-				}
+// fanOut turns a tenant's events into tasks for the reactions that follow them.
+type fanOut struct {
+	scope
+	// paused caches the pause marks of the open file pausedIn.
+	paused   map[string]int64
+	pausedIn *store.Store
+	// catchingUp says that a paused reaction is deployed again, and still lacks tasks for some events.
+	catchingUp bool
+}
+
+// addTasks adds to batch a task for each reaction to each of its events.
+func (f *fanOut) addTasks(batch *store.Batch) {
+	if len(batch.Events) == 0 {
+		return
+	}
+	deployed := f.engine.catalog()
+	paused := f.pause(deployed, batch)
+	var ignored int64
+	for i := range batch.Events {
+		event := &batch.Events[i]
+		for _, follower := range deployed.Followers(event.Aggregate, event.Type) {
+			if paused[follower.Name] == 0 && !f.route(follower, event, batch) {
+				ignored++
 			}
 		}
-		if ignored > 0 {
-			countIgnored(s.shard, batch, ignored)
-		}
 	}
-	// A pin comes and goes with every operation that calls.
-	s.lettersChanged = s.lettersChanged || slices.ContainsFunc(batch.Letters, func(l *store.Letter) bool { return l.Error != unfinished || l.Pin == "" && l.Status != "" })
-	s.tasksChanged = s.tasksChanged || len(batch.Tasks) > 0 || len(batch.Done) > 0 || batch.Rewind != 0
+	if ignored > 0 {
+		countIgnored(f.shard, batch, ignored)
+	}
 }
 
 // route adds follower's task for event, unless the event names no instance.
-func (s *scheduler) route(follower catalog.Follower, event *app.Event, batch *store.Batch) bool {
+func (f *fanOut) route(follower catalog.Follower, event *app.Event, batch *store.Batch) bool {
 	work := store.Work{Handler: follower.Name, Position: event.Position}
 	var delay int64
 	if follower.Policy != nil {
@@ -50,7 +57,7 @@ func (s *scheduler) route(follower catalog.Follower, event *app.Event, batch *st
 	} else {
 		return false
 	}
-	since := min(event.Time, s.shard.Now()) // the event's time is later if the clock was set back
+	since := min(event.Time, f.shard.Now()) // the event's time is later if the clock was set back
 	batch.Tasks = append(batch.Tasks, newWaitingTask(work, since, since+delay))
 	return true
 }

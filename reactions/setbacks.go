@@ -82,7 +82,7 @@ func isFinal(failure *app.Error) bool {
 // fail counts an attempt, and retries or gives up.
 func (c *claim) fail(s *shard.Shard, failure *app.Error, wait bool) {
 	c.drop()
-	e, task := c.scheduler.engine, *c.task
+	e, task := c.runner.engine, *c.task
 	task.Attempts, task.Conflicts, task.Stalls, task.Error, task.Queue = task.Attempts+1, 0, 0, failure.Message, queueOf(&task.Work)
 	retry := e.retryOf(&task.Work)
 	if isFinal(failure) || task.Attempts >= retry.Attempts {
@@ -104,34 +104,34 @@ func (c *claim) fail(s *shard.Shard, failure *app.Error, wait bool) {
 }
 
 // recoverClaims releases the file's claims that no attempt of this process is behind.
-func (s *scheduler) recoverClaims() {
-	for _, task := range s.shard.Store().Claims() {
+func (r *runner) recoverClaims() {
+	for _, task := range r.shard.Store().Claims() {
 		switch {
-		case task.Holder != s.engine.holder:
-			s.recoverLoss(task)
-		case s.running[task.Claim] != nil:
-		case s.leaving:
-			release(s.shard, *task, 0)
+		case task.Holder != r.engine.holder:
+			r.recoverLoss(task)
+		case r.claims[task.Claim] != nil:
+		case r.leaving:
+			release(r.shard, *task, 0)
 		default:
 			task.Error = "its commit failed; the server's log says why"
-			stall(s.shard, *task)
+			stall(r.shard, *task)
 		}
 	}
 }
 
-func (s *scheduler) recoverLoss(task *store.Task) {
+func (r *runner) recoverLoss(task *store.Task) {
 	ranAlone := task.Queue == suspectQueue
 	task.Attempts++
 	task.Losses++
 	task.Error = "the server died while the handler ran"
-	switch retry := s.engine.retryOf(&task.Work); {
+	switch retry := r.engine.retryOf(&task.Work); {
 	case ranAlone && task.Attempts >= retry.Attempts:
-		s.newClaim(task).giveUp(s.shard, task, app.Errorf(app.HandlerFailed, "%s", task.Error))
+		r.newClaim(task).giveUp(r.shard, task, app.Errorf(app.HandlerFailed, "%s", task.Error))
 	case task.Losses >= suspectLosses:
 		task.Queue = suspectQueue
-		release(s.shard, *task, backOff(retry, task.Losses-1))
+		release(r.shard, *task, backOff(retry, task.Losses-1))
 	default:
-		release(s.shard, *task, 0)
+		release(r.shard, *task, 0)
 	}
 }
 

@@ -31,7 +31,7 @@ func (e *Engine) Status(tenant string) (status client.Status, err error) {
 			Letters: e.countLetters(s), Ignored: db.Mark(ignoredMark),
 			TimersRejected: db.Mark(rejectedMark), TimersGivenUp: db.Mark(givenUpMark), AheadSeconds: max(db.EventTime()-s.Now(), 0) / 1e6,
 		}
-		status.Pending += schedulerOf(s).unrouted()
+		status.Pending += schedulerOf(s).fanOut.unrouted()
 		status.Failing, status.Stuck = db.CountFailing()
 		return nil
 	})
