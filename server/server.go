@@ -125,11 +125,12 @@ func (s *Server) start(admin node.Admin) error {
 	if err != nil {
 		return err
 	}
-	if s.cluster == nil {
-		s.node.Start()
-	} else if err := s.cluster.Start(api.Forwarded()); err != nil {
-		return err
+	if s.cluster != nil {
+		if err := s.cluster.Start(api.Forwarded()); err != nil {
+			return err
+		}
 	}
+	s.node.Start()
 	s.gateway.Store(api)
 	s.handler.Store(new(http.Handler(api)))
 	if s.config.NATS.Ingest {

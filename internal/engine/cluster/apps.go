@@ -43,7 +43,7 @@ func (c *Cluster) Refresh(ctx context.Context) error {
 	}
 	if err == nil && shared.Revision > before {
 		c.members.beatSoon()
-		c.waker.reconsiderAll()
+		c.wakeIndex.reconsiderAll()
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (c *Cluster) share(next node.App, after int64, files map[string][]byte) err
 func (c *Cluster) Announce(ctx context.Context, wakeAll bool) {
 	ctx, cancel := context.WithTimeout(ctx, 4*patience)
 	defer cancel()
-	c.waker.reconsiderAll()
+	c.wakeIndex.reconsiderAll()
 	c.members.beatSoon()
 	_, _ = askAll[none](ctx, c, revisionPath, c.node.App().Revision)
 	if wakeAll {

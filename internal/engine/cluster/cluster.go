@@ -34,8 +34,8 @@ type Cluster struct {
 	objects                 jetstream.ObjectStore
 	syncs                   syncs
 
-	members    *members
-	waker      *waker
+	members *members
+	*wakeIndex
 	tunnels    *tunnels
 	tenures    tenures
 	refreshing atomic.Bool
@@ -52,7 +52,7 @@ func New(link *Link, dir string) *Cluster {
 	c := &Cluster{Link: link, Folder: node.TenantsFolder(dir), dir: dir, copying: make(chan struct{}, 2)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.tenures.byTenant = map[string]*tenure{}
-	c.members, c.waker = newMembers(c), newWaker(c)
+	c.members, c.wakeIndex = newMembers(c), newWakeIndex(c)
 	c.tunnels = newTunnels(c)
 	return c
 }
@@ -130,7 +130,7 @@ func (c *Cluster) Start(api http.Handler) error {
 		return err
 	}
 	c.running.Go(c.follow)
-	c.running.Go(c.waker.run)
+	c.running.Go(c.wakeIndex.watch)
 	c.running.Go(c.notePublishing)
 	select {
 	case <-c.members.view.Load().stale:

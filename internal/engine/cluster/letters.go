@@ -14,12 +14,12 @@ const lettersPrefix = "letters."
 
 // NoteLetters implements reactions.WakeIndex. If it fails, the next look at the tenant notes it again.
 func (c *Cluster) NoteLetters(tenant string, open int64) {
-	c.waker.mu.Lock()
-	noted := c.waker.letters[tenant]
-	if c.waker.letters[tenant] = open; open == 0 {
-		delete(c.waker.letters, tenant)
+	c.wakeIndex.mu.Lock()
+	noted := c.wakeIndex.letters[tenant]
+	if c.wakeIndex.letters[tenant] = open; open == 0 {
+		delete(c.wakeIndex.letters, tenant)
 	}
-	c.waker.mu.Unlock()
+	c.wakeIndex.mu.Unlock()
 	ctx, cancel := context.WithTimeout(c.ctx, requestTime)
 	defer cancel()
 	if open == 0 && noted != 0 {
@@ -31,7 +31,7 @@ func (c *Cluster) NoteLetters(tenant string, open int64) {
 
 // Letters implements node.Index.
 func (c *Cluster) Letters() map[string]int64 {
-	c.waker.mu.Lock()
-	defer c.waker.mu.Unlock()
-	return maps.Clone(c.waker.letters)
+	c.wakeIndex.mu.Lock()
+	defer c.wakeIndex.mu.Unlock()
+	return maps.Clone(c.wakeIndex.letters)
 }

@@ -62,7 +62,7 @@ func (c *Cluster) follow() {
 		current := c.members.view.Load()
 		c.tunnels.keepOnly(current.has)
 		c.node.EndFeeds(func(tenant string) bool { return !c.Owns(tenant) })
-		c.waker.reconsiderAll()
+		c.wakeIndex.reconsiderAll()
 		c.handOverForeign()
 		select {
 		case <-current.stale:

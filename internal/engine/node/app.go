@@ -82,8 +82,8 @@ func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]b
 		return err
 	}
 	// Nobody is to be woken for the deploy before it is in effect.
-	n.waker.mu.Lock()
-	defer n.waker.mu.Unlock()
+	n.localIndex.mu.Lock()
+	defer n.localIndex.mu.Unlock()
 	// A tenant that falls asleep during the deploy is on this list or the next.
 	awake := n.Shards.Awake()
 	err = n.db.Durably(func(db *sqlitewriter.Writer) {
@@ -105,7 +105,7 @@ func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]b
 	for _, tenant := range append(awake, n.Shards.Awake()...) {
 		_ = n.Shards.Tell(tenant, func(*shard.Shard) {}) // any turn notices the deploy
 	}
-	n.waker.kick()
+	n.localIndex.changed.Raise()
 	n.host.PruneCache()
 	return nil
 }

@@ -52,13 +52,6 @@ type Config struct {
 	Tracer observe.Tracer
 }
 
-// Index is what is known of tenants without waking them.
-type Index interface {
-	reactions.WakeIndex
-	// Letters counts the open dead letters of each tenant that has any.
-	Letters() map[string]int64
-}
-
 // Cluster is the other nodes, if there are any.
 type Cluster interface {
 	Index
@@ -88,13 +81,14 @@ type Node struct {
 	db      *sqlitewriter.Shared
 	journal shard.Journal
 	// local is nil in a cluster.
-	local   *shard.LocalJournal
-	host    *wasmhost.Host
-	waker   *waker
-	feeds   *feeds
-	rooms   rooms
-	catalog atomic.Pointer[catalog.Catalog]
-	app     atomic.Pointer[App]
+	local      *shard.LocalJournal
+	host       *wasmhost.Host
+	localIndex *localIndex
+	waker      *waker
+	feeds      *feeds
+	rooms      rooms
+	catalog    atomic.Pointer[catalog.Catalog]
+	app        atomic.Pointer[App]
 
 	deploying sync.Mutex
 }
@@ -127,7 +121,8 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	if err := n.loadModules(ctx); err != nil {
 		return nil, err
 	}
-	n.waker, n.feeds = newWaker(n), &feeds{node: n, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
+	n.localIndex = &localIndex{db: n.db, config: &n.Config, changed: make(Signal, 1), missed: map[string]int64{}}
+	n.feeds = &feeds{node: n, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
 	limits := &n.Config.Limits
 	engine := reactions.Config{
 		Shards: shard.Config{
@@ -138,11 +133,12 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 		Models:  readmodel.New(readmodel.Config{Catalog: n.Catalog, Limits: limits, Clock: config.Clock, Log: config.Log}),
 		Catalog: n.Catalog, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
 	}
-	if n.Index = n.waker; config.Cluster != nil {
+	if n.Index = n.localIndex; config.Cluster != nil {
 		n.Index, engine.Router = config.Cluster, config.Cluster
 	}
 	engine.Wake = n.Index
 	n.Engine = reactions.New(engine)
+	n.waker = newWaker(n.Index, n.Wake, &n.Config)
 	if err := n.readTombstones(); err != nil {
 		return nil, err
 	}
@@ -257,7 +253,7 @@ func (n *Node) release() {
 // Quiesce returns when no tenant has anything running or due.
 func (n *Node) Quiesce(ctx context.Context) error {
 	for before := int64(-1); ; {
-		if err := n.waker.wakeDue(); err != nil {
+		if err := n.waker.settle(); err != nil {
 			return err
 		}
 		claims := n.Claims()

@@ -2,122 +2,82 @@ package node
 
 import (
 	"context"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/actord/actord/app"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/actord/actord/internal/base/clock"
 	"github.com/actord/actord/internal/storage/store"
-	"github.com/actord/actord/sqlitewriter"
 )
 
 const (
-	// awake is the due time of a tenant that looks after its own work.
-	awake = -1
-	// wakeGroup bounds the tenants that are woken at once.
-	wakeGroup = 32
-	// failurePause is the wait after the index could not be read or written.
+	// wakesAtOnce bounds the tenants that are being woken at one time.
+	wakesAtOnce = 32
+	// failurePause is the wait after the wake index could not be read or written.
 	failurePause = time.Second
 )
 
-// waker wakes sleeping tenants when their work is due, with one timer for all.
-// It implements reactions.WakeIndex.
-type waker struct {
-	node    *Node
-	signal  chan struct{}
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	// next is the time that the timer is set for.
-	next atomic.Int64
-	// checked is unset at the start and when the clock is set back, until the index was searched for due times in doubt.
-	checked atomic.Bool
-
-	mu          sync.Mutex
-	cancelAlarm func()
-	// missed holds the tenants that the index may have as awake although they
-	// were not woken, with the time to try again. The index is told when it can be.
-	missed map[string]int64
+// DueTenants is the waker's side of a wake index.
+type DueTenants interface {
+	// TakeDue returns up to limit tenants that are due, and does not return them again.
+	// If there are none, next is when the first will be, or store.Never.
+	TakeDue(now int64, limit int) (tenants []string, next int64, err error)
+	// PutBack returns a tenant that was taken and could not be woken.
+	PutBack(tenant string, cause error)
+	// ClockSetBack makes due the tenants that fell asleep at a time which is now in the future.
+	ClockSetBack()
+	// Changed is raised when a tenant may be due sooner than TakeDue last said.
+	Changed() Signal
 }
 
-func newWaker(n *Node) *waker {
-	w := &waker{node: n, signal: make(chan struct{}, 1), cancelAlarm: func() {}, missed: map[string]int64{}}
-	w.ctx, w.cancel = context.WithCancel(context.Background())
-	return w
-}
+// Signal tells a loop to run again. It needs a capacity of one.
+type Signal chan struct{}
 
-func setWake(db *sqlitewriter.Writer, tenant string, due int64, failing bool) {
-	if due == store.Never {
-		db.Write(`DELETE FROM wake WHERE tenant = ?`).Text(tenant).Run()
-		return
-	}
-	db.Write(`INSERT INTO wake (tenant, due, failing) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET due = excluded.due, failing = excluded.failing
-		WHERE due != excluded.due OR failing != excluded.failing`).Text(tenant).Int(due).Bool(failing).Run()
-}
-
-func (w *waker) Awake(tenant string) error {
-	return w.node.db.Do(func(db *sqlitewriter.Writer) { setWake(db, tenant, awake, false) })
-}
-
-func (w *waker) Asleep(tenant string, due int64, failing bool) error {
-	due = max(due, 0)
-	now := w.node.Config.Clock.Now()
-	err := w.node.db.Do(func(db *sqlitewriter.Writer) {
-		setWake(db, tenant, due, failing)
-		db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(now).Text(tenant).Run()
-	})
-	if due < w.next.Load() {
-		w.kick()
-	}
-	return err
-}
-
-func (w *waker) Abandoned(tenant string) { _ = w.Asleep(tenant, 0, false) }
-
-func (w *waker) NoteLetters(tenant string, open int64) {
-	_ = w.node.db.Do(func(db *sqlitewriter.Writer) { // the next look at the tenant notes it again
-		switch {
-		case db.Read(`SELECT open FROM letters WHERE tenant = ?`).Text(tenant).Scalar() == open:
-		case open == 0:
-			db.Write(`DELETE FROM letters WHERE tenant = ?`).Text(tenant).Run()
-		default:
-			db.Write(`REPLACE INTO letters VALUES (?, ?)`).Text(tenant).Int(open).Run()
-		}
-	})
-}
-
-func (w *waker) Letters() map[string]int64 {
-	letters := map[string]int64{}
-	_ = w.node.db.Do(func(db *sqlitewriter.Writer) {
-		for row := range db.Read(`SELECT tenant, open FROM letters`).Rows() {
-			tenant := row.Text()
-			letters[tenant] = row.Int()
-		}
-	})
-	return letters
-}
-
-func (w *waker) kick() {
+// Raise never blocks. Calls that the loop has not seen yet count as one.
+func (s Signal) Raise() {
 	select {
-	case w.signal <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
 }
 
+// waker wakes sleeping tenants when their work is due, with one alarm for all.
+type waker struct {
+	index DueTenants
+	wake  func(tenant string) error
+	clock clock.Clock
+	log   *slog.Logger
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu          sync.Mutex
+	waking      errgroup.Group
+	cancelAlarm func()
+}
+
+func newWaker(index DueTenants, wake func(tenant string) error, config *Config) *waker {
+	w := &waker{index: index, wake: wake, clock: config.Clock, log: config.Log, cancelAlarm: func() {}}
+	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.waking.SetLimit(wakesAtOnce)
+	return w
+}
+
 func (w *waker) start() {
-	stopWatching := w.node.Config.Clock.OnSetBack(func() {
-		w.checked.Store(false)
-		w.kick()
-	})
+	stopWatching := w.clock.OnSetBack(w.index.ClockSetBack)
 	w.running.Go(func() {
 		defer stopWatching()
 		for {
-			if err := w.wakeDue(); err != nil {
-				w.node.Config.Log.Error("waking tenants failed", "error", err)
+			w.mu.Lock()
+			_, err := w.wakeDue()
+			if w.mu.Unlock(); err != nil {
+				w.log.Error("waking tenants failed", "error", err)
 			}
 			select {
-			case <-w.signal:
+			case <-w.index.Changed():
 			case <-w.ctx.Done():
 				return
 			}
@@ -128,85 +88,49 @@ func (w *waker) start() {
 func (w *waker) stop() {
 	w.cancel()
 	w.running.Wait()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.cancelAlarm()
+	_ = w.settle() // which takes no more tenants, and cancels the alarm
 }
 
-// wakeDue wakes all tenants that are due, and sets the timer for the next.
-func (w *waker) wakeDue() error {
+// settle returns when every tenant that is due has been woken or put back, and the alarm is set for the next.
+func (w *waker) settle() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	clock := w.node.Config.Clock
+	for began := true; began && err == nil; began, err = w.wakeDue() {
+		_ = w.waking.Wait()
+	}
+	return err
+}
+
+// wakeDue begins to wake all tenants that are due, reports whether there were any, and sets the alarm.
+// It does not wait for them, so that a slow tenant delays no other. The caller holds mu.
+func (w *waker) wakeDue() (began bool, _ error) {
 	// The old alarm stays until the new one is set, so that a test's clock never passes the moment unseen.
 	defer w.cancelAlarm()
 	w.cancelAlarm = func() {}
-	for w.ctx.Err() == nil {
-		// Until the next time is known, any tenant that falls asleep may be the next.
-		w.next.Store(store.Never)
-		tenants, next, err := w.takeDue(clock.Now())
+	for ; w.ctx.Err() == nil; began = true {
+		tenants, next, err := w.index.TakeDue(w.clock.Now(), wakesAtOnce)
 		if err != nil {
-			w.cancelAlarm = clock.After(failurePause, w.kick)
-			return err
+			w.cancelAlarm = w.clock.After(failurePause, w.index.Changed().Raise)
+			return began, err
 		}
 		if len(tenants) == 0 {
-			if w.next.Store(next); next != store.Never {
-				w.cancelAlarm = clock.At(next, w.kick)
+			if next != store.Never {
+				w.cancelAlarm = w.clock.At(next, w.index.Changed().Raise)
 			}
 			break
 		}
-		var waking sync.WaitGroup
-		failed := make([]bool, len(tenants))
-		for i, tenant := range tenants {
-			waking.Go(func() { failed[i] = w.wake(tenant) != nil })
-		}
-		waking.Wait()
-		for i, tenant := range tenants {
-			if failed[i] {
-				w.missed[tenant] = clock.Now() + w.node.Config.Limits.IdleTime.Microseconds()
-			}
-		}
-	}
-	return nil
-}
-
-func (w *waker) takeDue(now int64) (tenants []string, next int64, err error) {
-	next = store.Never
-	checked := w.checked.Swap(true)
-	err = w.node.db.Do(func(db *sqlitewriter.Writer) {
-		for tenant, due := range w.missed {
-			setWake(db, tenant, due, false)
-			db.Write(`UPDATE wake SET since = ? WHERE tenant = ?`).Int(due).Text(tenant).Run()
-		}
-		if !checked {
-			db.Write(`UPDATE wake SET due = 0 WHERE due > 0 AND since > ?`).Int(w.node.Config.Clock.Now() + clock.Tolerance).Run()
-		}
-		for row := range db.Read(`SELECT due, tenant FROM wake WHERE due >= 0 ORDER BY due LIMIT ?`).Int(wakeGroup).Rows() {
-			if next = row.Int(); next > now {
-				break
-			}
-			tenants = append(tenants, row.Text())
-		}
 		for _, tenant := range tenants {
-			setWake(db, tenant, awake, false)
+			w.waking.Go(func() error {
+				err := w.ctx.Err()
+				if err == nil {
+					err = w.wake(tenant)
+				}
+				if err != nil {
+					w.index.PutBack(tenant, err)
+				}
+				return nil
+			})
 		}
-	})
-	if err != nil {
-		w.checked.Store(false)
-		// A commit that failed may be in the file all the same.
-		for _, tenant := range tenants {
-			w.missed[tenant] = 0
-		}
-		return nil, next, err
 	}
-	clear(w.missed)
-	return tenants, next, nil
-}
-
-func (w *waker) wake(tenant string) error {
-	err := w.node.Wake(tenant)
-	if app.CodeOf(err) == app.NotFound {
-		return w.Asleep(tenant, store.Never, false) // its file was removed
-	}
-	return err
+	return began, nil
 }

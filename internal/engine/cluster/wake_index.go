@@ -15,6 +15,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/internal/storage/store"
 )
 
@@ -41,11 +42,11 @@ type alarm struct {
 	tenant string
 }
 
-// waker wakes the sleeping tenants that this node owns. Every node has the
-// whole index in memory, so that it can take over at once.
-type waker struct {
+// wakeIndex is the cluster's wake index. Every node has all of it in memory,
+// so that it can take over at once.
+type wakeIndex struct {
 	*Cluster
-	signal chan struct{}
+	changed node.Signal
 
 	mu      sync.Mutex
 	entries map[string]wake
@@ -57,9 +58,9 @@ type waker struct {
 	set    map[string]int64
 }
 
-func newWaker(c *Cluster) *waker {
-	return &waker{
-		Cluster: c, signal: make(chan struct{}, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
+func newWakeIndex(c *Cluster) *wakeIndex {
+	return &wakeIndex{
+		Cluster: c, changed: make(node.Signal, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
 		alarms: btree.NewG(16, func(a, b alarm) bool { return a.at < b.at || a.at == b.at && a.tenant < b.tenant }),
 	}
 }
@@ -76,16 +77,16 @@ func (c *Cluster) putWake(tenant string, entry wake) (version uint64, err error)
 // Awake implements reactions.WakeIndex.
 func (c *Cluster) Awake(tenant string) error {
 	version, err := c.putWake(tenant, wake{Holder: c.members.id})
-	c.waker.mu.Lock()
-	defer c.waker.mu.Unlock()
-	c.waker.held[tenant] = version
+	c.wakeIndex.mu.Lock()
+	defer c.wakeIndex.mu.Unlock()
+	c.wakeIndex.held[tenant] = version
 	return err
 }
 
 // Asleep implements reactions.WakeIndex. The entry changes only if nobody else
 // has written it since, so an owner that was deposed cannot hide later work.
 func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
-	w := c.waker
+	w := c.wakeIndex
 	w.mu.Lock()
 	version := w.held[tenant]
 	w.mu.Unlock()
@@ -112,10 +113,10 @@ func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
 
 // Abandoned implements reactions.WakeIndex.
 func (c *Cluster) Abandoned(tenant string) {
-	c.waker.mu.Lock()
-	defer c.waker.mu.Unlock()
-	delete(c.waker.held, tenant)
-	c.waker.setAlarm(tenant, c.node.Config.Clock.Now()+wakePause.Microseconds())
+	c.wakeIndex.mu.Lock()
+	defer c.wakeIndex.mu.Unlock()
+	delete(c.wakeIndex.held, tenant)
+	c.wakeIndex.setAlarm(tenant, c.node.Config.Clock.Now()+wakePause.Microseconds())
 }
 
 func (c *Cluster) wakeAll(ctx context.Context) error {
@@ -131,20 +132,17 @@ func (c *Cluster) wakeAll(ctx context.Context) error {
 	return cmp.Or(err, putting.Wait())
 }
 
-func (w *waker) setAlarm(tenant string, at int64) {
+func (w *wakeIndex) setAlarm(tenant string, at int64) {
 	w.alarms.Delete(alarm{w.set[tenant], tenant})
 	if delete(w.set, tenant); at == store.Never || !w.Owns(tenant) {
 		return
 	}
 	w.set[tenant] = at
 	w.alarms.ReplaceOrInsert(alarm{at, tenant})
-	select {
-	case w.signal <- struct{}{}:
-	default:
-	}
+	w.changed.Raise()
 }
 
-func (w *waker) reconsider(tenant string) {
+func (w *wakeIndex) reconsider(tenant string) {
 	entry, ok := w.entries[tenant]
 	switch _, held := w.held[tenant]; {
 	case !ok || held && entry.Holder == w.members.id:
@@ -158,7 +156,7 @@ func (w *waker) reconsider(tenant string) {
 	}
 }
 
-func (w *waker) reconsiderAll() {
+func (w *wakeIndex) reconsiderAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for tenant := range w.entries {
@@ -167,7 +165,7 @@ func (w *waker) reconsiderAll() {
 }
 
 // watch keeps the entries current.
-func (w *waker) watch() {
+func (w *wakeIndex) watch() {
 	for ; w.ctx.Err() == nil; pause(w.ctx, retryPause) {
 		watcher, err := w.wakes.WatchAll(w.ctx)
 		if err != nil {
@@ -181,7 +179,7 @@ func (w *waker) watch() {
 	}
 }
 
-func (w *waker) note(update jetstream.KeyValueEntry) {
+func (w *wakeIndex) note(update jetstream.KeyValueEntry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if tenant, ok := strings.CutPrefix(update.Key(), lettersPrefix); ok {
@@ -201,42 +199,34 @@ func (w *waker) note(update jetstream.KeyValueEntry) {
 	}
 }
 
-func (w *waker) run() {
-	w.running.Go(w.watch)
-	clock := w.node.Config.Clock
-	defer clock.OnSetBack(w.reconsiderAll)()
-	var waking errgroup.Group
-	waking.SetLimit(wakeGroup)
-	defer func() { _ = waking.Wait() }()
-	for w.ctx.Err() == nil {
-		w.mu.Lock()
-		next, found := w.alarms.Min()
-		due := found && next.at <= clock.Now()
-		if due {
-			w.setAlarm(next.tenant, store.Never)
+// TakeDue implements node.DueTenants.
+func (w *wakeIndex) TakeDue(now int64, limit int) (tenants []string, next int64, _ error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(tenants) < limit {
+		first, found := w.alarms.Min()
+		if !found {
+			break
+		} else if first.at > now {
+			return tenants, first.at, nil
 		}
-		w.mu.Unlock()
-		if due {
-			waking.Go(func() error { w.wake(next.tenant); return nil })
-			continue
-		}
-		rang, cancel := make(chan struct{}), func() {}
-		if found {
-			cancel = clock.At(next.at, func() { close(rang) })
-		}
-		select {
-		case <-rang:
-		case <-w.signal:
-		case <-w.ctx.Done():
-		}
-		cancel()
+		w.setAlarm(first.tenant, store.Never)
+		tenants = append(tenants, first.tenant)
 	}
+	return tenants, store.Never, nil
 }
 
-func (w *waker) wake(tenant string) {
-	if err := w.node.Wake(tenant); err != nil && app.CodeOf(err) != app.NotFound {
+// PutBack implements node.DueTenants.
+func (w *wakeIndex) PutBack(tenant string, cause error) {
+	if app.CodeOf(cause) != app.NotFound {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.setAlarm(tenant, w.node.Config.Clock.Now()+requestTime.Microseconds())
 	}
 }
+
+// ClockSetBack implements node.DueTenants.
+func (w *wakeIndex) ClockSetBack() { w.reconsiderAll() }
+
+// Changed implements node.DueTenants.
+func (w *wakeIndex) Changed() node.Signal { return w.changed }
