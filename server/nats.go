@@ -51,8 +51,7 @@ func (s *Server) connect(config *node.Config) (err error) {
 	}
 	config.Unpublish = s.link.Unpublish
 	if settings.Cluster {
-		s.cluster = cluster.New(s.link, config.Dir)
-		config.Cluster = s.cluster
+		s.cluster = cluster.New(s.link, config)
 	}
 	return nil
 }

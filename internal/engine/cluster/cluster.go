@@ -2,123 +2,95 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
-	"strconv"
-	"sync"
-	"sync/atomic"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
-
 	"github.com/actord/actord/internal/engine/node"
-	"github.com/actord/actord/shard"
+	"github.com/actord/actord/reactions"
 )
 
-// logStreams is how many streams the tenants' logs are spread over. It is part of the stored format.
-const logStreams = 8
-
-// Cluster is one node's part in a cluster. It implements node.Cluster and shard.Journal.
+// Cluster is one node's part in a cluster. It makes the parts, connects them to the node, and starts and stops them.
 type Cluster struct {
-	*Link
-	shard.Folder
-	dir  string
-	node *node.Node
-	// Secrets are set once Join has succeeded.
-	Secrets Secrets
+	*env
+	// These give the Cluster their exported methods.
+	*members
+	*router
+	*balancer
+	*inventory
+	*sharedSecrets
 
-	logs                    [logStreams]jetstream.Stream
-	settings, leases, wakes jetstream.KeyValue
-	objects                 jetstream.ObjectStore
-	syncs                   syncs
-
-	members *members
-	*wakeIndex
-	tunnels    *tunnels
-	tenures    tenures
-	refreshing atomic.Bool
-	// copying bounds the snapshots that are made at once.
-	copying chan struct{}
-
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	node     *node.Node
+	cancel   context.CancelFunc
+	settings *bucket
+	logs     *logs
+	objects  *objects
+	tunnels  *tunnels
+	wakes    *wakeIndex
+	app      *sharedApp
+	journal  *journal
 }
 
-// New returns a member that has not joined, for the data folder dir.
-func New(link *Link, dir string) *Cluster {
-	c := &Cluster{Link: link, Folder: node.TenantsFolder(dir), dir: dir, copying: make(chan struct{}, 2)}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.tenures.byTenant = map[string]*tenure{}
-	c.members, c.wakeIndex = newMembers(c), newWakeIndex(c)
-	c.tunnels = newTunnels(c)
+// New returns a member that has not joined, and has the node that config describes use it.
+func New(link *Link, config *node.Config) *Cluster {
+	e := &env{Link: link, id: rand.Text()[:16]}
+	c := &Cluster{env: e, members: newMembers(e, &syncs{env: e}), settings: &bucket{}, objects: &objects{env: e}, tunnels: newTunnels(e)}
+	e.ctx, c.cancel = context.WithCancel(context.Background())
+	peers := &peers{c.members, c.tunnels}
+	c.logs = &logs{env: e, syncs: c.syncs}
+	c.wakes = newWakeIndex(c.members, c.logs, config.Clock)
+	c.app = &sharedApp{peers: peers, settings: c.settings, objects: c.objects, wakes: c.wakes}
+	c.members.onRevision = c.app.noteRevision
+	c.router = &router{peers: peers, app: c.app}
+	c.balancer = &balancer{peers: peers, wakes: c.wakes}
+	c.inventory = &inventory{peers: peers, logs: c.logs}
+	c.sharedSecrets = &sharedSecrets{env: e, settings: c.settings}
+	c.journal = &journal{
+		env: e, peers: peers, logs: c.logs, app: c.app, wakes: c.wakes,
+		tombstones: &tombstones{env: e, settings: c.settings, logs: c.logs},
+		tenures:    &tenures{logs: c.logs, byTenant: map[string]*tenure{}},
+		files:      &localFiles{node.TenantsFolder(config.Dir), config.Dir, c.logs, c.objects, link.log},
+		snapshots:  &snapshots{env: e, logs: c.logs, objects: c.objects, copying: make(chan struct{}, 2)},
+	}
+	config.Cluster = &node.Cluster{Journal: c.journal, Index: c.wakes, Router: c.router, App: c.app}
 	return c
+}
+
+// attach gives the parts what they need of the node, which could not open without them.
+func (c *Cluster) attach(n *node.Node) {
+	c.node, c.router.node, c.balancer.node = n, n, n
+	c.inventory.shards, c.journal.snapshots.shards = n.Shards, n.Shards
+	c.revision = func() int64 { return n.App().Revision }
+	c.members.awake = func() int { return len(n.Shards.Awake()) }
+	c.app.adopt, c.journal.tombstones.learn = n.Adopt, n.Shards.Eras.Learn
 }
 
 // Join takes the node's folder into the cluster. A new cluster takes own, and
 // givenToken, unless it is empty, replaces the admin token of any. After an
 // error with the code Unavailable it may be called again.
 func (c *Cluster) Join(n *node.Node, own node.Admin, givenToken string) error {
-	c.node = n
-	for _, step := range []func() error{
-		c.provision, c.checkDurability, func() error { return c.shareSecrets(own) }, c.bringFolder, func() error { return c.shareToken(givenToken) },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
+	if c.node == nil {
+		c.attach(n)
 	}
-	c.running.Go(c.dropDeleted)
-	c.running.Go(c.watchSyncs)
-	return nil
-}
-
-func (c *Cluster) provision() error {
-	var group errgroup.Group
-	for i := range c.logs {
-		group.Go(func() (err error) {
-			c.logs[i], err = c.stream(c.ctx, jetstream.StreamConfig{
-				Name: fmt.Sprint("ACTORD_LOG_", i), Subjects: []string{fmt.Sprintf("actord.log.%d.*", i), readSubject(i)},
-				AllowMsgTTL: true, Discard: jetstream.DiscardNew,
-			})
-			return err
-		})
-	}
-	bucket := func(into *jetstream.KeyValue, config jetstream.KeyValueConfig) {
-		group.Go(func() (err error) {
-			config.Replicas = c.replicas()
-			*into, err = obtain(c.ctx, c.Link, config.Bucket, config, atLeader(c, "KV_", c.js.KeyValue), c.js.CreateKeyValue)
-			return err
-		})
-	}
-	bucket(&c.settings, jetstream.KeyValueConfig{Bucket: "actord_settings"})
-	bucket(&c.wakes, jetstream.KeyValueConfig{Bucket: "actord_wakes", LimitMarkerTTL: time.Hour})
-	bucket(&c.leases, jetstream.KeyValueConfig{
-		Bucket: "actord_leases", TTL: time.Minute, RePublish: &jetstream.RePublish{Source: "$KV.actord_leases.*", Destination: beatSubject + ".{{wildcard(1)}}"},
-	})
-	group.Go(func() (err error) {
-		config := jetstream.ObjectStoreConfig{Bucket: objectBucket, Replicas: c.replicas()}
-		c.objects, err = obtain(c.ctx, c.Link, objectBucket, config, atLeader(c, "OBJ_", c.js.ObjectStore), c.js.CreateObjectStore)
+	if err := c.provision(); err != nil {
 		return err
-	})
-	return group.Wait()
-}
-
-// atLeader has a bucket's reads answered by its leader. By default any replica may, also one that is behind.
-func atLeader[T any](c *Cluster, prefix string, find func(context.Context, string) (T, error)) func(context.Context, string) (T, error) {
-	return func(ctx context.Context, bucket string) (found T, err error) {
-		stream, err := c.js.Stream(ctx, prefix+bucket)
-		if err == nil && stream.CachedInfo().Config.AllowDirect {
-			config := stream.CachedInfo().Config
-			config.AllowDirect = false
-			_, err = c.js.UpdateStream(ctx, config)
-		}
-		if err != nil {
-			return found, err
-		}
-		return find(ctx, bucket)
 	}
+	if err := c.shareSecrets(own); err != nil {
+		return err
+	}
+	j := &joiner{n, c.journal.files.Folder, c.Secrets, c.app, c.logs, c.journal.snapshots, c.journal.tombstones, c.wakes}
+	if err := j.bringFolder(c.ctx); err != nil {
+		return err
+	}
+	if err := c.shareToken(givenToken); err != nil {
+		return err
+	}
+	c.running.Go(c.journal.dropDeleted)
+	c.running.Go(c.syncs.watch)
+	return nil
 }
 
 // Start takes a lease and begins to own tenants. api answers what other nodes forward.
@@ -129,9 +101,9 @@ func (c *Cluster) Start(api http.Handler) error {
 	if err := c.members.start(); err != nil {
 		return err
 	}
-	c.running.Go(c.follow)
-	c.running.Go(c.wakeIndex.watch)
-	c.running.Go(c.notePublishing)
+	c.running.Go(c.balancer.follow)
+	c.running.Go(c.wakes.watch)
+	c.running.Go(func() { c.wakes.notePublishing(c.settings) })
 	select {
 	case <-c.members.view.Load().stale:
 	case <-time.After(leaseTime):
@@ -139,27 +111,32 @@ func (c *Cluster) Start(api http.Handler) error {
 	return nil
 }
 
-// notePublishing wakes all tenants when publishing is new, since sleepers have events to publish too.
-func (c *Cluster) notePublishing() {
-	now := strconv.FormatBool(c.config.Publish)
-	for c.ctx.Err() == nil {
-		before, err := c.settings.Get(c.ctx, "publishing")
-		if err == nil && string(before.Value()) == now {
-			return
+func (c *Cluster) peerHandler(api http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	handle(mux, parcelPath, c.router.receive)
+	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) {
+		return none{}, c.app.awaitRevision(ctx, revision)
+	})
+	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
+	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.journal.prepare(tenant) })
+	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
+		c.node.Forget(tenant)
+		return none{}, errors.Join(c.journal.learnEra(tenant), c.journal.forget(tenant))
+	})
+	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Hold(r) })
+	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {
+		if slices.Contains(c.node.Shards.Awake(), tenant) {
+			c.node.HandOver(tenant)
 		}
-		if errors.Is(err, jetstream.ErrKeyNotFound) {
-			err = nil
+		return none{}, nil
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, peerPrefix) {
+			mux.ServeHTTP(w, r)
+		} else {
+			api.ServeHTTP(w, r)
 		}
-		if err == nil && c.config.Publish {
-			err = c.wakeAll(c.ctx)
-		}
-		if err == nil {
-			_, err = c.settings.PutString(c.ctx, "publishing", now)
-		}
-		if err == nil || !pause(c.ctx, requestTime) {
-			return
-		}
-	}
+	})
 }
 
 // Close gives up the lease. The node must have closed first.

@@ -29,6 +29,7 @@ const (
 // syncs is what a node knows of whether the NATS servers sync before they
 // acknowledge. They tell that only on their monitoring ports.
 type syncs struct {
+	*env
 	// verified holds the servers that synced when they last answered.
 	verified sync.Map
 	// refusal is set while a server says that it does not.
@@ -49,8 +50,8 @@ func (s *syncs) check() error {
 }
 
 // ask asks each monitoring port. It returns why some gave no answer, and why an answer is not good enough.
-func (s *syncs) ask(ctx context.Context, monitors []string) (silence, refusal error) {
-	for _, monitor := range monitors {
+func (s *syncs) ask() (silence, refusal error) {
+	for _, monitor := range s.config.Monitors {
 		var settings struct {
 			Name      string `json:"server_name"`
 			JetStream struct {
@@ -60,7 +61,7 @@ func (s *syncs) ask(ctx context.Context, monitors []string) (silence, refusal er
 				} `json:"config"`
 			} `json:"jetstream"`
 		}
-		text, err := fetch(ctx, strings.TrimSuffix(monitor, "/")+"/varz")
+		text, err := fetch(s.ctx, strings.TrimSuffix(monitor, "/")+"/varz")
 		if err == nil {
 			err = json.Unmarshal(text, &settings)
 		}
@@ -107,31 +108,27 @@ func (l *Link) keepers(info *jetstream.StreamInfo) map[string]bool {
 	return up
 }
 
-// checkDurability lets a node join only if every server that could acknowledge a write is known to sync it.
-func (c *Cluster) checkDurability() error {
-	silence, refusal := c.syncs.ask(c.ctx, c.config.Monitors)
+// verify fails unless every server that could acknowledge a write to the streams is known to sync it.
+func (s *syncs) verify(streams []string) error {
+	silence, refusal := s.ask()
 	if refusal != nil {
 		return refusal
 	}
-	names := []string{"KV_" + c.settings.Bucket(), "KV_" + c.wakes.Bucket(), "OBJ_" + objectBucket}
-	for _, log := range c.logs {
-		names = append(names, log.CachedInfo().Config.Name)
-	}
 	unknown := map[string]bool{}
-	for _, name := range names {
-		stream, err := c.js.Stream(c.ctx, name)
+	for _, name := range streams {
+		stream, err := s.js.Stream(s.ctx, name)
 		if err != nil {
 			return failed("describe "+name, err)
 		}
 		if err := checkRetention(&stream.CachedInfo().Config); err != nil {
 			return err
 		}
-		for server, up := range c.keepers(stream.CachedInfo()) {
+		for server, up := range s.keepers(stream.CachedInfo()) {
 			if server == "" {
 				return failed("describe "+name, errors.New("it has no leader"))
 			}
 			// One that is down must not keep a node from starting. It is asked when it is back.
-			if !c.syncs.knows(server) && !c.config.AssumeSync && (up || silence == nil) {
+			if !s.knows(server) && !s.config.AssumeSync && (up || silence == nil) {
 				unknown[server] = true
 			}
 		}
@@ -167,13 +164,13 @@ func checkRetention(config *jetstream.StreamConfig) error {
 	return fmt.Errorf("the NATS stream %s %s, so it would lose acknowledged writes", config.Name, flaw)
 }
 
-// watchSyncs stops the node from serving for as long as a server says that it does not sync.
-func (c *Cluster) watchSyncs() {
-	for len(c.config.Monitors) > 0 && pause(c.ctx, syncCheckPause) {
-		if _, refusal := c.syncs.ask(c.ctx, c.config.Monitors); refusal == nil {
-			c.syncs.refusal.Store(nil)
-		} else if c.syncs.refusal.Swap(&refusal) == nil {
-			c.log.Error("the node has stopped serving", "error", refusal)
+// watch stops the node from serving for as long as a server says that it does not sync.
+func (s *syncs) watch() {
+	for len(s.config.Monitors) > 0 && pause(s.ctx, syncCheckPause) {
+		if _, refusal := s.ask(); refusal == nil {
+			s.refusal.Store(nil)
+		} else if s.refusal.Swap(&refusal) == nil {
+			s.log.Error("the node has stopped serving", "error", refusal)
 		}
 	}
 }

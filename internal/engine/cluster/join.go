@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,8 +15,10 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
 )
 
 const (
@@ -25,57 +28,69 @@ const (
 	joiningPrefix = "joining "
 )
 
+// joiner makes a data folder a member of the cluster. It is used once, before the node serves.
+type joiner struct {
+	node       *node.Node
+	folder     shard.Folder
+	secrets    Secrets
+	app        *sharedApp
+	logs       *logs
+	snapshots  *snapshots
+	tombstones *tombstones
+	wakes      *wakeIndex
+}
+
 // bringFolder adopts the cluster's app. A folder that is new to the cluster first gives it its modules and tenants.
-func (c *Cluster) bringFolder() error {
-	path := filepath.Join(c.dir, MemberFile)
+func (j *joiner) bringFolder(ctx context.Context) error {
+	path := filepath.Join(j.node.Config.Dir, MemberFile)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if number, joining := strings.CutPrefix(string(text), joiningPrefix); joining || len(text) == 0 {
-		if err := c.join(path, cmp.Or(number, strconv.FormatInt(newTag(), 10))); err != nil {
+		if err := j.join(ctx, path, cmp.Or(number, strconv.FormatInt(newTag(), 10))); err != nil {
 			return err
 		}
-	} else if strings.TrimSpace(string(text)) != c.Secrets.ID {
+	} else if strings.TrimSpace(string(text)) != j.secrets.ID {
 		return fmt.Errorf("the data folder belongs to another cluster, or NATS has lost its data; to have its tenants join this "+
 			"one as they are, which may be out of date, remove %s", path)
 	}
-	shared, _, err := c.readApp()
+	shared, _, err := j.app.read()
 	if err != nil {
 		return err
 	}
-	if err := c.node.Adopt(c.ctx, shared, true); err != nil {
+	if err := j.node.Adopt(ctx, shared, true); err != nil {
 		return err
 	}
-	return c.followTombstones()
+	return j.tombstones.follow()
 }
 
-func (c *Cluster) join(path, number string) error {
-	names, err := c.Names()
+func (j *joiner) join(ctx context.Context, path, number string) error {
+	names, err := j.folder.Names()
 	if err != nil {
 		return err
 	}
 	mark, _ := strconv.ParseInt(number, 10, 64)
 	// Nothing changes before every tenant is known to fit.
-	if err := eachTenant(names, func(name string) error { return c.checkName(name, mark) }); err != nil {
+	if err := eachTenant(names, func(name string) error { return j.checkName(name, mark) }); err != nil {
 		return err
 	}
-	if err := c.bringModules(); err != nil {
+	if err := j.bringModules(ctx); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(path, []byte(joiningPrefix+number), 0o600); err != nil {
 		return err
 	}
-	if err := eachTenant(names, func(name string) error { return c.bringTenant(name, mark) }); err != nil {
+	if err := eachTenant(names, func(name string) error { return j.bringTenant(name, mark) }); err != nil {
 		return err
 	}
-	if err := c.bringTombstones(); err != nil {
+	if err := j.bringTombstones(); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, []byte(c.Secrets.ID+"\n"), 0o600); err != nil {
+	if err := renameio.WriteFile(path, []byte(j.secrets.ID+"\n"), 0o600); err != nil {
 		return err
 	}
-	return files.SyncFolder(c.dir)
+	return files.SyncFolder(j.node.Config.Dir)
 }
 
 func eachTenant(names []string, f func(name string) error) error {
@@ -87,24 +102,24 @@ func eachTenant(names []string, f func(name string) error) error {
 	return group.Wait()
 }
 
-func (c *Cluster) checkName(tenant string, mark int64) error {
-	last, err := c.read(tenant, 0)
+func (j *joiner) checkName(tenant string, mark int64) error {
+	last, err := j.logs.read(tenant, 0)
 	if err != nil {
 		return err
 	}
-	return c.clash(tenant, &last, mark)
+	return j.clash(tenant, &last, mark)
 }
 
-func (c *Cluster) clash(tenant string, last *record, mark int64) error {
+func (j *joiner) clash(tenant string, last *record, mark int64) error {
 	if last.exists() && last.Joined != mark {
-		return fmt.Errorf("the cluster has a tenant %s already; move %s out of the data folder", tenant, c.Path(tenant))
+		return fmt.Errorf("the cluster has a tenant %s already; move %s out of the data folder", tenant, j.folder.Path(tenant))
 	}
 	return nil
 }
 
-func (c *Cluster) bringModules() error {
-	own := c.node.App()
-	shared, _, err := c.readApp()
+func (j *joiner) bringModules(ctx context.Context) error {
+	own := j.node.App()
+	shared, _, err := j.app.read()
 	if err != nil || len(own.Modules) == 0 {
 		return err
 	}
@@ -113,57 +128,50 @@ func (c *Cluster) bringModules() error {
 		if shared.Revision > 0 && module.Active && shared.Active(module.Name).Hash != module.Hash {
 			return fmt.Errorf("the data folder has module %s with other code than the cluster; deploy the same to both first", module.Name)
 		}
-		if files[module.Hash], err = c.node.File(c.ctx, module.Hash); err != nil {
+		if files[module.Hash], err = j.node.File(ctx, module.Hash); err != nil {
 			return err
 		}
 	}
 	if shared.Revision > 0 {
 		return nil
 	}
-	return c.share(own, 0, files)
+	return j.app.share(own, 0, files)
 }
 
-func (c *Cluster) bringTenant(tenant string, mark int64) error {
-	last, err := c.read(tenant, 0)
+func (j *joiner) bringTenant(tenant string, mark int64) error {
+	last, err := j.logs.read(tenant, 0)
 	if err != nil {
 		return err
 	}
-	if err := c.clash(tenant, &last, mark); err != nil {
+	if err := j.clash(tenant, &last, mark); err != nil {
 		return err
 	}
 	if !last.exists() {
-		fresh, err := c.seed(tenant, c.Path(tenant))
+		fresh, err := j.snapshots.seed(tenant, j.folder.Path(tenant))
 		if err != nil {
 			return err
 		}
 		fresh.sequence, fresh.Base, fresh.Joined = last.sequence, last.sequence, mark
-		if err := c.append(tenant, &fresh); err != nil {
+		if err := j.logs.append(tenant, &fresh); err != nil {
 			return failed("take tenant "+tenant, errors.New(err.Error()))
 		}
-		if err := store.Stamp(c.Path(tenant), fresh.place()); err != nil {
+		if err := store.Stamp(j.folder.Path(tenant), fresh.place()); err != nil {
 			return err
 		}
 	}
-	_, err = c.putWake(tenant, wake{})
+	_, err = j.wakes.put(tenant, wake{})
 	return err
 }
 
-// seed uploads a file that nobody has open, and returns the record that makes it all of a tenant's history.
-func (c *Cluster) seed(tenant, path string) (record, error) {
-	db, err := store.Open(path)
-	if err != nil {
-		return record{}, err
+// bringTombstones gives the cluster those of a folder that joins it.
+func (j *joiner) bringTombstones() error {
+	tombstones, err := j.folder.Tombstones()
+	for i := 0; i < len(tombstones) && err == nil; i++ {
+		// Only the tokens of the folder that founded the cluster stay valid, and need its eras.
+		if !bytes.Equal(j.secrets.Admin.Secret, j.node.Secret) {
+			tombstones[i] = tombstones[i].Foreign()
+		}
+		err = j.tombstones.add(tombstones[i])
 	}
-	start := record{Tag: newTag(), Position: db.Position(), Bytes: db.Bytes()}
-	db.Abandon()
-	if err := store.Stamp(path, start.place()); err != nil {
-		return record{}, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return record{}, err
-	}
-	defer file.Close()
-	start.Snapshot, err = c.upload(tenant, file)
-	return start.next(), err
+	return err
 }

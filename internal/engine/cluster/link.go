@@ -86,6 +86,8 @@ const (
 	requestTime = 2 * time.Second
 	// patience outlasts an election in JetStream.
 	patience = 15 * time.Second
+	// requestsAtOnce bounds the requests of a pass over many tenants.
+	requestsAtOnce = 32
 	// retryPause separates tries of something that waits for NATS or for a node.
 	retryPause = 250 * time.Millisecond
 )
@@ -254,4 +256,25 @@ func errorCode(err error) jetstream.ErrorCode {
 		return refusal.ErrorCode
 	}
 	return 0
+}
+
+// Unpublish removes what the streams of events and of commands have of a tenant.
+func (l *Link) Unpublish(tenant string) (err error) {
+	if err := l.reachable(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
+	defer cancel()
+	for name, subject := range map[string]string{
+		eventsStream: eventsSubject + tenant + ".>", commandsStream: commandsSubject + tenant, refusedStream: refusedSubject + tenant,
+	} {
+		stream, failure := l.js.Stream(ctx, name)
+		if failure == nil {
+			failure = stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
+		}
+		if !errors.Is(failure, jetstream.ErrStreamNotFound) {
+			err = cmp.Or(err, failed("purge "+name, failure))
+		}
+	}
+	return err
 }

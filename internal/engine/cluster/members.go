@@ -3,7 +3,6 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json/v2"
 	"fmt"
 	"maps"
@@ -14,6 +13,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go"
+
+	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/node"
 )
 
 const (
@@ -72,10 +74,15 @@ type heard struct {
 
 // members renews this node's lease, and follows the others'.
 type members struct {
-	cluster *Cluster
-	id      string
+	*env
+	leases bucket
+	syncs  *syncs
+	// awake counts this node's awake tenants, and onRevision is told the revision in each lease.
+	awake      func() int
+	onRevision func(revision int64)
+
 	leaving atomic.Bool
-	hurry   chan struct{}
+	hurry   node.Signal
 	view    atomic.Pointer[view]
 	// renewed is when the node last heard its own beat.
 	renewed atomic.Pointer[time.Time]
@@ -87,18 +94,36 @@ type members struct {
 	twins int
 }
 
-func newMembers(c *Cluster) *members {
-	m := &members{cluster: c, id: rand.Text()[:16], hurry: make(chan struct{}, 1), byName: map[string]*heard{}}
+func newMembers(e *env, syncs *syncs) *members {
+	m := &members{env: e, syncs: syncs, hurry: make(node.Signal, 1), byName: map[string]*heard{}}
 	m.view.Store(&view{stale: make(chan struct{})})
 	m.renewed.Store(&time.Time{})
 	return m
 }
 
+// Ready says why the node cannot serve, if so.
+func (m *members) Ready() error {
+	if err := m.reachable(); err != nil {
+		return err
+	}
+	if err := m.syncs.check(); err != nil {
+		return err
+	}
+	if len(m.view.Load().members) == 0 || !m.leased() {
+		return app.Errorf(app.Unavailable, "the node has no lease; JetStream may be electing a leader, or lack a quorum")
+	}
+	return nil
+}
+
+// Owns reports whether this node should have a tenant now.
+func (m *members) Owns(tenant string) bool {
+	return m.view.Load().owner(tenant).ID == m.id && m.leased()
+}
+
 func (m *members) leased() bool { return time.Since(*m.renewed.Load()) < leaseTime }
 
 func (m *members) start() error {
-	c := m.cluster
-	_, err := c.nc.Subscribe(beatSubject+".*", func(message *nats.Msg) {
+	_, err := m.nc.Subscribe(beatSubject+".*", func(message *nats.Msg) {
 		var beat Member
 		if json.Unmarshal(message.Data, &beat) == nil {
 			m.hear(beat)
@@ -108,49 +133,40 @@ func (m *members) start() error {
 		return err
 	}
 	// Beating under a name that is in use would take that node's tenants.
-	if entry, err := c.leases.Get(c.ctx, c.config.Node); err == nil && !bytes.Contains(entry.Value(), []byte(`"gone"`)) {
-		pause(c.ctx, warmBeats*beatTime)
+	if entry, err := m.leases.Get(m.ctx, m.config.Node); err == nil && !bytes.Contains(entry.Value(), []byte(`"gone"`)) {
+		pause(m.ctx, warmBeats*beatTime)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.twins > 0 {
-		return fmt.Errorf("another node is named %s; pass another --node", c.config.Node)
+		return fmt.Errorf("another node is named %s; pass another --node", m.config.Node)
 	}
-	c.running.Go(m.renew)
+	m.running.Go(m.renew)
 	return nil
 }
 
 func (m *members) renew() {
-	c := m.cluster
 	ticker := time.NewTicker(beatTime)
 	defer ticker.Stop()
 	for {
-		m.beat(c.ctx, false)
+		m.beat(m.ctx, false)
 		m.mu.Lock()
 		m.checkLease()
 		m.mu.Unlock()
 		select {
 		case <-ticker.C:
 		case <-m.hurry:
-		case <-c.ctx.Done():
+		case <-m.ctx.Done():
 			return
 		}
 	}
 }
 
 func (m *members) beat(ctx context.Context, gone bool) {
-	c := m.cluster
-	text, _ := json.Marshal(Member{c.config.Node, m.id, c.node.App().Revision, len(c.node.Shards.Awake()), m.leaving.Load(), gone})
+	text, _ := json.Marshal(Member{m.config.Node, m.id, m.revision(), m.awake(), m.leaving.Load(), gone})
 	ctx, cancel := context.WithTimeout(ctx, 2*beatTime)
 	defer cancel()
-	_, _ = c.leases.Put(ctx, c.config.Node, text) // only its echo counts
-}
-
-func (m *members) beatSoon() {
-	select {
-	case m.hurry <- struct{}{}:
-	default:
-	}
+	_, _ = m.leases.Put(ctx, m.config.Node, text) // only its echo counts
 }
 
 func (m *members) stop() {
@@ -161,7 +177,7 @@ func (m *members) stop() {
 
 func (m *members) checkLease() {
 	if !m.leased() && m.echoes > 0 {
-		m.cluster.log.Warn("the node has lost its lease, and serves no tenant until it has it back")
+		m.log.Warn("the node has lost its lease, and serves no tenant until it has it back")
 		m.echoes = 0
 		m.publish()
 	}
@@ -179,7 +195,7 @@ func (m *members) hear(beat Member) {
 			other.missed++
 			return other.missed > leaseBeats
 		})
-	case beat.Name == m.cluster.config.Node:
+	case beat.Name == m.config.Node:
 		m.twins++
 		return
 	}
@@ -187,7 +203,7 @@ func (m *members) hear(beat Member) {
 	if beat.Gone {
 		delete(m.byName, beat.Name)
 	}
-	m.cluster.noteRevision(beat.Revision)
+	m.onRevision(beat.Revision)
 	m.publish()
 }
 
@@ -205,7 +221,7 @@ func (m *members) publish() {
 }
 
 func (m *members) behind() bool {
-	return slices.ContainsFunc(m.list(), func(other Member) bool { return other.Revision > m.cluster.node.App().Revision })
+	return slices.ContainsFunc(m.list(), func(other Member) bool { return other.Revision > m.revision() })
 }
 
 func (m *members) list() (list []Member) {

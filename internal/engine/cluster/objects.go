@@ -11,8 +11,18 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// stallTime is how long a transfer may make no progress.
-const stallTime = 3 * requestTime
+const (
+	objectBucket = "actord_objects"
+	// transferTime bounds one upload or download, and stallTime how long it may make no progress.
+	transferTime = time.Hour
+	stallTime    = 3 * requestTime
+)
+
+// objects is the object store, which holds snapshots and modules.
+type objects struct {
+	*env
+	store jetstream.ObjectStore
+}
 
 // progress gives a transfer its stallTime anew with each part of it.
 type progress struct{ watchdog *time.Timer }
@@ -22,23 +32,23 @@ func (p progress) Write(part []byte) (int, error) {
 	return len(part), nil
 }
 
-func (c *Cluster) transfer() (context.Context, progress, func()) {
-	ctx, cancel := context.WithTimeout(c.ctx, transferTime)
+func (o *objects) transfer() (context.Context, progress, func()) {
+	ctx, cancel := context.WithTimeout(o.ctx, transferTime)
 	return ctx, progress{time.AfterFunc(stallTime, cancel)}, cancel
 }
 
-func (c *Cluster) putObject(name string, content io.Reader) error {
-	ctx, progress, done := c.transfer()
+func (o *objects) put(name string, content io.Reader) error {
+	ctx, progress, done := o.transfer()
 	defer done()
-	_, err := c.objects.Put(ctx, jetstream.ObjectMeta{Name: name}, io.TeeReader(content, progress))
+	_, err := o.store.Put(ctx, jetstream.ObjectMeta{Name: name}, io.TeeReader(content, progress))
 	return failed("store "+name, err)
 }
 
-// getObject fails if what it wrote is not the whole object.
-func (c *Cluster) getObject(name string, into io.Writer) error {
-	ctx, progress, done := c.transfer()
+// get fails if what it wrote is not the whole object.
+func (o *objects) get(name string, into io.Writer) error {
+	ctx, progress, done := o.transfer()
 	defer done()
-	object, err := c.objects.Get(ctx, name)
+	object, err := o.store.Get(ctx, name)
 	if err != nil {
 		return failed("give "+name, err)
 	}
@@ -68,15 +78,15 @@ func noteSubject(name string) string {
 	return "$O." + objectBucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-// deleteObject also removes the note that the store would keep of each deleted object.
-func (c *Cluster) deleteObject(name string) error {
+// remove also removes the note that the store would keep of each deleted object.
+func (o *objects) remove(name string) error {
 	if name == "" {
 		return nil
 	}
-	return c.insist("delete "+name, func(ctx context.Context) error {
-		stream, err := c.js.Stream(ctx, "OBJ_"+objectBucket)
+	return o.insist("delete "+name, func(ctx context.Context) error {
+		stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
 		if err == nil {
-			err = c.objects.Delete(ctx, name)
+			err = o.store.Delete(ctx, name)
 		}
 		if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 			return err
@@ -85,11 +95,12 @@ func (c *Cluster) deleteObject(name string) error {
 	})
 }
 
-// sweepObjects deletes a tenant's snapshots but one, and the parts of uploads that broke off.
-func (c *Cluster) sweepObjects(tenant, keep string) error {
-	ctx, cancel := context.WithTimeout(c.ctx, 4*patience)
+// sweep deletes the objects under a prefix except keep, and the parts of uploads that broke off.
+// Once it has listed them, it goes on only if current says that keep is still the one to keep.
+func (o *objects) sweep(prefix, keep string, current func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(o.ctx, 4*patience)
 	defer cancel()
-	stream, err := c.js.Stream(ctx, "OBJ_"+objectBucket)
+	stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
 	if err != nil {
 		return failed("list objects", err)
 	}
@@ -97,19 +108,18 @@ func (c *Cluster) sweepObjects(tenant, keep string) error {
 	if err != nil {
 		return failed("list objects", err)
 	}
-	objects, err := c.objects.List(ctx)
+	listed, err := o.store.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return failed("list objects", err)
 	}
-	// Another node may have taken the tenant, and stored a later snapshot.
-	last, err := c.read(tenant, 0)
-	if err != nil || last.Owner != c.members.id || last.Snapshot != keep {
+	ok, err := current()
+	if err != nil || !ok {
 		return err
 	}
-	for _, object := range objects {
+	for _, object := range listed {
 		delete(info.State.Subjects, noteSubject(object.Name))
-		if delete(info.State.Subjects, partsPrefix+object.NUID); strings.HasPrefix(object.Name, snapshotPrefix(tenant)) && object.Name != keep {
-			err = errors.Join(err, c.deleteObject(object.Name))
+		if delete(info.State.Subjects, partsPrefix+object.NUID); strings.HasPrefix(object.Name, prefix) && object.Name != keep {
+			err = errors.Join(err, o.remove(object.Name))
 		}
 	}
 	// The list may come from a replica that is behind. Unless it has every note, parts that look stray may be in use.

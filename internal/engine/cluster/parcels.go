@@ -57,7 +57,7 @@ type shippedOutcome struct {
 // Route implements reactions.Router. Calls whose tenant moves under them are
 // sent again, which is safe for those that have an identity. So a client's call
 // without one gets one here.
-func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
+func (r *router) Route(ctx context.Context, whole *reactions.Parcel) {
 	given := make([]error, len(whole.Calls))
 	for i, call := range whole.Calls {
 		if given[i] = call.Err; call.Once == nil && call.Err == nil && whole.From != shard.Engine && whole.Bookmark == "" {
@@ -68,13 +68,13 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 		}
 	}
 	rest := *whole
-	err := c.AtOwner(ctx, whole.Tenant, func(owner http.RoundTripper) (err error) {
+	err := r.AtOwner(ctx, whole.Tenant, func(owner http.RoundTripper) (err error) {
 		for i, call := range rest.Calls {
 			call.Outcome = shard.Outcome{Err: given[i]}
 		}
 		if owner == nil {
-			c.node.Receive(ctx, &rest)
-		} else if err = c.ship(ctx, owner, &rest); err != nil && !errors.Is(err, errUnanswered) {
+			r.node.Receive(ctx, &rest)
+		} else if err = r.ship(ctx, owner, &rest); err != nil && !errors.Is(err, errUnanswered) {
 			return err // it did not begin
 		}
 		if err == nil {
@@ -96,7 +96,7 @@ func (c *Cluster) Route(ctx context.Context, whole *reactions.Parcel) {
 	}
 }
 
-func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reactions.Parcel) error {
+func (r *router) ship(ctx context.Context, owner http.RoundTripper, p *reactions.Parcel) error {
 	out := shipment{p.Tenant, p.Catalog.Revision, p.Era, p.NewToken, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Errand, nil, nil}
 	for _, call := range p.Calls {
 		out.Calls = append(out.Calls, shippedCall{
@@ -117,17 +117,17 @@ func (c *Cluster) ship(ctx context.Context, owner http.RoundTripper, p *reaction
 	return nil
 }
 
-func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err error) {
-	if !c.Owns(in.Tenant) || len(in.Calls) == 0 {
+func (r *router) receive(ctx context.Context, in shipment) (out receipt, err error) {
+	if !r.Owns(in.Tenant) || len(in.Calls) == 0 {
 		return out, shard.ErrMoved
 	}
 	// Older code here would refuse a command that the sender knows, and a refusal is final.
-	if err := c.awaitRevision(ctx, in.Revision); err != nil {
+	if err := r.app.awaitRevision(ctx, in.Revision); err != nil {
 		return out, err
 	}
 	p := &reactions.Parcel{
 		Tenant: in.Tenant, Era: in.Era, NewToken: in.NewToken, From: in.From, StopsAt: in.StopsAt, Bookmark: in.Bookmark, MaxReplyBytes: in.MaxReplyBytes,
-		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: c.node.Catalog(),
+		Timer: in.Timer, Import: in.Import, Errand: in.Errand, Catalog: r.node.Catalog(),
 	}
 	for i, each := range in.Calls {
 		call := &shard.Call{Target: each.Target, Err: restored(each.Failure)}
@@ -141,7 +141,7 @@ func (c *Cluster) receive(ctx context.Context, in shipment) (out receipt, err er
 		}
 		p.Calls = append(p.Calls, call)
 	}
-	c.node.Receive(ctx, p)
+	r.node.Receive(ctx, p)
 	for _, call := range p.Calls {
 		out.Outcomes = append(out.Outcomes, shippedOutcome{
 			Failure: portable(call.Err), Reply: call.Reply, Wrote: call.Wrote, Replayed: call.Replayed, Postponed: call.Postponed,

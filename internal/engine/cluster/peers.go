@@ -3,18 +3,14 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"math"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/reactions"
 )
 
 // What nodes ask of each other, besides the requests that they forward.
@@ -29,6 +25,12 @@ const (
 	forgetPath   = "/peer/forget"
 )
 
+// peers is the other nodes, with a connection to each.
+type peers struct {
+	*members
+	tunnels *tunnels
+}
+
 type none struct{}
 
 // Strings travel as bytes, since errors may quote what is not UTF-8.
@@ -40,32 +42,6 @@ var (
 type answer[T any] struct {
 	Value   T
 	Failure *app.Error
-}
-
-func (c *Cluster) peerHandler(api http.Handler) http.Handler {
-	mux := http.NewServeMux()
-	handle(mux, parcelPath, c.receive)
-	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) { return none{}, c.awaitRevision(ctx, revision) })
-	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
-	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.prepare(tenant) })
-	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
-		c.node.Forget(tenant)
-		return none{}, errors.Join(c.learnEra(tenant), c.forget(tenant))
-	})
-	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Hold(r) })
-	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {
-		if slices.Contains(c.node.Shards.Awake(), tenant) {
-			c.node.HandOver(tenant)
-		}
-		return none{}, nil
-	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, peerPrefix) {
-			mux.ServeHTTP(w, r)
-		} else {
-			api.ServeHTTP(w, r)
-		}
-	})
 }
 
 func handle[In, Out any](mux *http.ServeMux, path string, serve func(context.Context, In) (Out, error)) {
@@ -105,27 +81,15 @@ func ask[Out, In any](ctx context.Context, peer http.RoundTripper, path string, 
 	return out.Value, restored(out.Failure)
 }
 
-// Hold is the node's Hold on all nodes.
-func (c *Cluster) Hold(ctx context.Context, r reactions.HoldRequest) error {
-	if err := c.node.Hold(r); err != nil {
-		return err
-	}
-	_, err := askAll[none](ctx, c, holdPath, r)
-	if err != nil && app.CodeOf(err) != app.Conflict {
-		return app.Errorf(app.Unavailable, "not every node answers")
-	}
-	return err
-}
-
 // askAll returns the answers of the other nodes that give one, and the first failure.
-func askAll[Out, In any](ctx context.Context, c *Cluster, path string, in In) ([]Out, error) {
-	members := c.members.view.Load().members
+func askAll[Out, In any](ctx context.Context, p *peers, path string, in In) ([]Out, error) {
+	members := p.view.Load().members
 	answers := make([]Out, len(members))
 	var asking errgroup.Group
 	for i, m := range members {
-		if m.ID != c.members.id {
+		if m.ID != p.id {
 			asking.Go(func() (err error) {
-				answers[i], err = ask[Out](ctx, c.tunnels.to(m.ID), path, in)
+				answers[i], err = ask[Out](ctx, p.tunnels.to(m.ID), path, in)
 				return err
 			})
 		}

@@ -1,21 +1,14 @@
 package cluster
 
 import (
-	"context"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
-	"time"
 
-	"github.com/cespare/xxhash/v2"
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/storage/store"
-	"github.com/actord/actord/shard"
 )
 
 const (
@@ -71,45 +64,6 @@ func (r record) next() record {
 
 func newTag() int64 { return rand.Int64() | 1 }
 
-func streamOf(tenant string) int { return int(xxhash.Sum64String(tenant) % logStreams) }
-
-func logSubject(tenant string) string {
-	return "actord.log." + strconv.Itoa(streamOf(tenant)) + "." + tenant
-}
-
-func readSubject(stream int) string { return "actord.read." + strconv.Itoa(stream) }
-
-// insist repeats a request through an election, while the node has NATS.
-func (c *Cluster) insist(what string, request func(context.Context) error) error {
-	for began, wait := time.Now(), time.Millisecond/4; ; wait = min(2*wait, retryPause) {
-		ctx, cancel := context.WithTimeout(c.ctx, requestTime)
-		err := request(ctx)
-		cancel()
-		waited := time.Since(began)
-		if err == nil || app.CodeOf(err) != "" || waited > patience || waited > linkGrace && !c.nc.IsConnected() || !pause(c.ctx, wait) {
-			return failed(what, err)
-		}
-	}
-}
-
-// read returns the first record from a sequence on or, for 0, the last one.
-func (c *Cluster) read(tenant string, from uint64) (r record, err error) {
-	log, subject := c.logs[streamOf(tenant)], logSubject(tenant)
-	var message *jetstream.RawStreamMsg
-	err = c.insist("give the log", func(ctx context.Context) (err error) {
-		message, err = c.getMessage(ctx, log, subject, from)
-		return err
-	})
-	if err != nil || message == nil {
-		return r, err
-	}
-	if r, err = parseRecord(message.Header.Get(recordHeader)); err != nil {
-		return r, fmt.Errorf("record %d of the log: %w", message.Sequence, err)
-	}
-	r.sequence, r.body = message.Sequence, message.Data
-	return r, nil
-}
-
 func parseRecord(header string) (r record, err error) {
 	// The next record is made from this one, so a member that is skipped would be lost for good.
 	err = json.Unmarshal([]byte(header), &r, json.RejectUnknownMembers(true))
@@ -120,55 +74,4 @@ func parseRecord(header string) (r record, err error) {
 		err = fmt.Errorf("it has format %d, and this release reads up to %d; upgrade actord", r.Format, logFormat)
 	}
 	return r, err
-}
-
-// publishAfter stores a message if the tenant's log still ends at a sequence, and else fails with ErrMoved.
-func (c *Cluster) publishAfter(tenant string, sequence uint64, message *nats.Msg) (stored uint64, err error) {
-	message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))
-	err = c.insist("store the write", func(ctx context.Context) error {
-		ack, err := c.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
-		if errorCode(err) == errCodeMismatch {
-			c.log.Debug("the tenant's log does not end where this node left it", "tenant", tenant)
-			return shard.ErrMoved
-		} else if err == nil {
-			stored = ack.Sequence
-		}
-		return err
-	})
-	return stored, err
-}
-
-// append stores r after the record that it was made from, and gives it its sequence.
-func (c *Cluster) append(tenant string, r *record) (err error) {
-	if err := c.syncs.check(); err != nil {
-		return err
-	}
-	r.Format, r.Owner, r.Revision = logFormat, c.members.id, c.node.App().Revision
-	r.Debt += int64(len(r.body)) + recordCost
-	header, _ := json.Marshal(r)
-	// A try that timed out may land yet. The id makes the next one its duplicate, and nobody else's.
-	message := &nats.Msg{Subject: logSubject(tenant), Data: r.body, Header: nats.Header{
-		recordHeader: {string(header)}, jetstream.MsgIDHeader: {r.Owner + strconv.FormatInt(r.Tag, 36)},
-	}}
-	before := r.sequence
-	r.sequence, err = c.publishAfter(tenant, before, message)
-	if r.body = nil; errors.Is(err, shard.ErrMoved) {
-		// An unreplicated stream checks the sequence before it looks for duplicates, so an earlier try may be what moved the log.
-		if next, failure := c.read(tenant, before+1); failure != nil {
-			return failure
-		} else if next.Tag == r.Tag {
-			r.sequence = next.sequence
-			return nil
-		}
-	}
-	return err
-}
-
-// confirm proves that the tenant's log ends at a sequence. Only a write can:
-// a server that has lost its lead may still answer reads.
-func (c *Cluster) confirm(tenant string, sequence uint64) error {
-	_, err := c.publishAfter(tenant, sequence, &nats.Msg{Subject: readSubject(streamOf(tenant)), Header: nats.Header{
-		jetstream.ExpectedLastSubjSeqSubjHeader: {logSubject(tenant)}, jetstream.MsgTTLHeader: {"1s"},
-	}})
-	return err
 }

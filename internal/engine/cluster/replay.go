@@ -2,21 +2,34 @@ package cluster
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 )
 
 var errDisagrees = errors.New("the file disagrees with the log")
 
+// localFiles brings this node's copies of tenants up to date with their logs. Callers hold the tenant's tenure.
+type localFiles struct {
+	shard.Folder
+	dataDir string
+	logs    *logs
+	objects *objects
+	log     *slog.Logger
+}
+
 // bringUp returns the tenant's file as it is after the record last, and rebuilds it if it must.
-func (t *tenure) bringUp(last *record) (*store.Store, error) {
-	path := t.Path(t.tenant)
+func (f *localFiles) bringUp(tenant string, last *record) (*store.Store, error) {
+	path := f.Path(tenant)
 	if files.Exists(path) {
 		db, err := store.Open(path)
 		var reached uint64
@@ -24,7 +37,7 @@ func (t *tenure) bringUp(last *record) (*store.Store, error) {
 		if err == nil {
 			blank = db.Place() == store.Place{} && db.Birth() == 0 && db.Position() == 0
 			if reached, err = uint64(db.Place().Sequence), errDisagrees; reached != 0 && reached >= last.Base {
-				err = t.replay(db, last)
+				err = f.replay(tenant, db, last)
 			}
 			if err == nil {
 				return db, nil
@@ -38,26 +51,26 @@ func (t *tenure) bringUp(last *record) (*store.Store, error) {
 		if blank || reached != 0 && reached <= last.Base {
 			err = sqlitewriter.Remove(path)
 		} else {
-			err = t.setAside(err)
+			err = f.setAside(tenant, err)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return t.rebuild(last)
+	return f.rebuild(tenant, last)
 }
 
-func (t *tenure) rebuild(last *record) (*store.Store, error) {
-	path, open := t.Path(t.tenant), store.Create
+func (f *localFiles) rebuild(tenant string, last *record) (*store.Store, error) {
+	path, open := f.Path(tenant), store.Create
 	if last.Snapshot != "" {
 		open = store.Open
-		if err := t.download(last.Snapshot, path); err != nil {
+		if err := f.download(last.Snapshot, path); err != nil {
 			return nil, err
 		}
 	}
 	db, err := open(path)
 	if err == nil {
-		if err = t.replay(db, last); err == nil {
+		if err = f.replay(tenant, db, last); err == nil {
 			return db, nil
 		}
 		db.Abandon()
@@ -66,15 +79,17 @@ func (t *tenure) rebuild(last *record) (*store.Store, error) {
 }
 
 // asideFolder keeps files that may hold what the log does not.
-func (c *Cluster) asideFolder(tenant string) string { return filepath.Join(c.dir, "set-aside", tenant) }
+func (f *localFiles) asideFolder(tenant string) string {
+	return filepath.Join(f.dataDir, "set-aside", tenant)
+}
 
-func (t *tenure) setAside(cause error) error {
-	folder := filepath.Join(t.asideFolder(t.tenant), time.Now().UTC().Format("20060102-150405.000"))
-	t.log.Warn("rebuilding a tenant's file from the log", "tenant", t.tenant, "cause", cause, "old_file", folder)
+func (f *localFiles) setAside(tenant string, cause error) error {
+	folder := filepath.Join(f.asideFolder(tenant), time.Now().UTC().Format("20060102-150405.000"))
+	f.log.Warn("rebuilding a tenant's file from the log", "tenant", tenant, "cause", cause, "old_file", folder)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	path := t.Path(t.tenant)
+	path := f.Path(tenant)
 	_ = os.Rename(path+"-wal", filepath.Join(folder, filepath.Base(path)+"-wal"))
 	if err := os.Rename(path, filepath.Join(folder, filepath.Base(path))); err != nil {
 		return err
@@ -83,11 +98,11 @@ func (t *tenure) setAside(cause error) error {
 }
 
 // replay applies the records that db lacks, up to last. A turn whose parts stop short was never acknowledged.
-func (t *tenure) replay(db *store.Store, last *record) error {
+func (f *localFiles) replay(tenant string, db *store.Store, last *record) error {
 	r := record{sequence: max(uint64(db.Place().Sequence), last.Base), Tag: db.Place().Tag}
 	var turn []byte
 	for r.sequence < last.sequence {
-		next, err := t.read(t.tenant, r.sequence+1)
+		next, err := f.logs.read(tenant, r.sequence+1)
 		if err != nil {
 			return err
 		}
@@ -126,17 +141,17 @@ func applyTurn(db *store.Store, turn []byte, r *record) (err error) {
 	return db.Replay(batches, r.place())
 }
 
-// prepare brings a tenant's file up to date without taking the tenant.
-func (c *Cluster) prepare(tenant string) error {
-	t := c.lock(tenant)
-	defer t.unlock()
-	last, err := c.read(tenant, 0)
-	if err != nil || t.open || !last.exists() {
-		return err
-	}
-	db, err := t.bringUp(&last)
+func (f *localFiles) download(name, path string) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err
 	}
-	return db.Close()
+	defer func() { _ = file.Cleanup() }()
+	if err := f.objects.get(name, file); err != nil {
+		return err
+	}
+	if err := sqlitewriter.Remove(path); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }

@@ -35,56 +35,64 @@ func parseSecrets(text []byte) (Secrets, error) {
 	return stored.Secrets, err
 }
 
+// sharedSecrets is this node's copy of the cluster's Secrets.
+type sharedSecrets struct {
+	*env
+	settings *bucket
+	// Secrets are set once Join has succeeded.
+	Secrets Secrets
+}
+
 // shareSecrets reads the cluster's secrets, which are own if it is new.
-func (c *Cluster) shareSecrets(own node.Admin) error {
+func (s *sharedSecrets) shareSecrets(own node.Admin) error {
 	text, err := json.Marshal(Secrets{rand.Text(), own})
 	if err != nil {
 		return err
 	}
-	_, _ = c.settings.Create(c.ctx, secretsKey, text) // the first node's stand
-	_, err = c.readSecrets()
+	_, _ = s.settings.Create(s.ctx, secretsKey, text) // the first node's stand
+	_, err = s.readSecrets()
 	return err
 }
 
-func (c *Cluster) readSecrets() (revision uint64, err error) {
-	entry, err := c.settings.Get(c.ctx, secretsKey)
+func (s *sharedSecrets) readSecrets() (revision uint64, err error) {
+	entry, err := s.settings.Get(s.ctx, secretsKey)
 	if err != nil {
 		return 0, failed("give the cluster's secrets", err)
 	}
-	c.Secrets, err = parseSecrets(entry.Value())
+	s.Secrets, err = parseSecrets(entry.Value())
 	return entry.Revision(), err
 }
 
 // shareToken makes given, unless it is empty, the admin token of all nodes.
-func (c *Cluster) shareToken(given string) error {
-	revision, err := c.readSecrets()
+func (s *sharedSecrets) shareToken(given string) error {
+	revision, err := s.readSecrets()
 	switch {
 	case err != nil:
 		return err
-	case given == "" && len(c.Secrets.Admin.Key) == 0:
+	case given == "" && len(s.Secrets.Admin.Key) == 0:
 		return errors.New("the cluster's nodes were given their admin token; set the same ACTORD_ADMIN_TOKEN here")
 	case given == "":
 		return nil
 	}
-	next := c.Secrets
-	if next.Admin, err = next.Admin.With(given); err != nil || bytes.Equal(next.Admin.Key, c.Secrets.Admin.Key) {
+	next := s.Secrets
+	if next.Admin, err = next.Admin.With(given); err != nil || bytes.Equal(next.Admin.Key, s.Secrets.Admin.Key) {
 		return err
 	}
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
-	if _, err := c.settings.Update(c.ctx, secretsKey, text, revision); err != nil {
+	if _, err := s.settings.Update(s.ctx, secretsKey, text, revision); err != nil {
 		return failed("take the new admin token", err)
 	}
-	c.Secrets = next
+	s.Secrets = next
 	return nil
 }
 
 // FollowAdmin calls changed whenever another node has replaced the admin token, until ctx ends.
-func (c *Cluster) FollowAdmin(ctx context.Context, changed func(node.Admin)) {
-	for known := c.Secrets.Admin; ctx.Err() == nil; pause(ctx, retryPause) {
-		watcher, err := c.settings.Watch(ctx, secretsKey)
+func (s *sharedSecrets) FollowAdmin(ctx context.Context, changed func(node.Admin)) {
+	for known := s.Secrets.Admin; ctx.Err() == nil; pause(ctx, retryPause) {
+		watcher, err := s.settings.Watch(ctx, secretsKey)
 		if err != nil {
 			continue
 		}

@@ -3,71 +3,74 @@ package cluster
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"io"
-	"path/filepath"
+	"os"
 	"time"
-
-	"github.com/google/renameio/v2"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/base/panics"
+	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
-	"github.com/actord/actord/sqlitewriter"
 )
 
 const (
-	objectBucket = "actord_objects"
 	// recordCost is what fetching one more record counts as, in bytes.
 	recordCost           = 8 << 10
 	defaultSnapshotBytes = 8 << 20
 	// snapshotPause follows a snapshot that failed.
 	snapshotPause = 10 * time.Second
-	// transferTime bounds the way of one object to or from the store.
-	transferTime = time.Hour
 )
 
-// snapshotDebt grows with the file, so that snapshots cost each write a fixed share.
-func (c *Cluster) snapshotDebt(r *record) int64 {
-	return max(int64(cmp.Or(c.config.SnapshotBytes, defaultSnapshotBytes)), r.Bytes/2)
+// snapshots uploads copies of tenants' files, so that their logs can be trimmed.
+type snapshots struct {
+	*env
+	logs    *logs
+	objects *objects
+	shards  *shard.Shards
+	// copying bounds the snapshots that are made at once.
+	copying chan struct{}
 }
 
-func (t *tenure) considerSnapshot() {
-	if t.last.Debt < t.snapshotDebt(&t.last) || time.Now().Before(t.nextSnapshot) {
+// snapshotDebt grows with the file, so that snapshots cost each write a fixed share.
+func (s *snapshots) snapshotDebt(r *record) int64 {
+	return max(int64(cmp.Or(s.config.SnapshotBytes, defaultSnapshotBytes)), r.Bytes/2)
+}
+
+func (s *snapshots) consider(t *tenure) {
+	if t.last.Debt < s.snapshotDebt(&t.last) || time.Now().Before(t.nextSnapshot) {
 		return
 	}
 	select {
-	case t.copying <- struct{}{}:
+	case s.copying <- struct{}{}:
 	default:
 		return
 	}
 	t.nextSnapshot = time.Now().Add(3 * transferTime)
 	t.use(1)
 	debt := t.last.Debt
-	t.running.Go(func() {
-		defer func() { <-t.copying }()
-		err := panics.Try(t.log, t.tenant, func() error { return t.snapshot(debt) })
+	s.running.Go(func() {
+		defer func() { <-s.copying }()
+		err := panics.Try(s.log, t.tenant, func() error { return s.snapshot(t, debt) })
 		t.mu.Lock()
 		defer t.unlock()
-		if t.nextSnapshot = (time.Time{}); err != nil && t.ctx.Err() == nil && app.CodeOf(err) != app.Moved && !errors.Is(err, shard.ErrFileClosed) {
+		if t.nextSnapshot = (time.Time{}); err != nil && s.ctx.Err() == nil && app.CodeOf(err) != app.Moved && !errors.Is(err, shard.ErrFileClosed) {
 			t.nextSnapshot = time.Now().Add(snapshotPause)
-			t.log.Warn("a snapshot failed, so the log was not trimmed", "tenant", t.tenant, "error", err)
+			s.log.Warn("a snapshot failed, so the log was not trimmed", "tenant", t.tenant, "error", err)
 		}
 	})
 }
 
 // snapshot stores a copy of the file, and then trims the log below it.
-func (t *tenure) snapshot(debt int64) error {
+func (s *snapshots) snapshot(t *tenure, debt int64) error {
 	var base uint64
-	file, err := t.node.Shards.SoundCopy(t.tenant, func(s *shard.Shard) { base = uint64(s.Store().Place().Sequence) })
+	file, err := s.shards.SoundCopy(t.tenant, func(tenant *shard.Shard) { base = uint64(tenant.Store().Place().Sequence) })
 	if err != nil {
 		return err
 	}
-	name, err := t.upload(t.tenant, file)
+	name, err := s.upload(t.tenant, file)
 	if file.Close(); err != nil {
 		return err
 	}
@@ -79,52 +82,58 @@ func (t *tenure) snapshot(debt int64) error {
 	t.mu.Unlock()
 	switch {
 	case !usable:
-		return t.deleteObject(name)
+		return s.objects.remove(name)
 	case err != nil:
 		return err // the record may have landed, so the object stays
 	case untidy:
-		return errors.Join(t.trim(t.tenant, base), t.sweepObjects(t.tenant, name))
+		return errors.Join(s.logs.trim(t.tenant, base), s.sweep(t.tenant, name))
 	default:
-		return errors.Join(t.trim(t.tenant, base), t.deleteObject(old))
+		return errors.Join(s.logs.trim(t.tenant, base), s.objects.remove(old))
 	}
-}
-
-// trim keeps the record at a sequence and all later ones, and so always the last.
-func (c *Cluster) trim(tenant string, sequence uint64) error {
-	return c.insist("trim the log", func(ctx context.Context) error {
-		return c.logs[streamOf(tenant)].Purge(ctx, jetstream.WithPurgeSubject(logSubject(tenant)), jetstream.WithPurgeSequence(sequence))
-	})
 }
 
 func snapshotPrefix(tenant string) string { return "snapshots/" + tenant + "/" }
 
 // upload returns the name of a new object that has been read back whole.
-func (c *Cluster) upload(tenant string, file io.Reader) (name string, err error) {
+func (s *snapshots) upload(tenant string, file io.Reader) (name string, err error) {
 	name = snapshotPrefix(tenant) + rand.Text()
 	written, read := sha256.New(), sha256.New()
-	if err = c.putObject(name, io.TeeReader(file, written)); err == nil {
-		err = c.getObject(name, read)
+	if err = s.objects.put(name, io.TeeReader(file, written)); err == nil {
+		err = s.objects.get(name, read)
 	}
 	if err == nil && !bytes.Equal(written.Sum(nil), read.Sum(nil)) {
 		err = errors.New("the snapshot came back changed")
 	}
 	if err != nil {
-		_ = c.deleteObject(name)
+		_ = s.objects.remove(name)
 	}
 	return name, err
 }
 
-func (c *Cluster) download(name, path string) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
+// seed uploads a file that nobody has open, and returns the record that makes it all of a tenant's history.
+func (s *snapshots) seed(tenant, path string) (record, error) {
+	db, err := store.Open(path)
 	if err != nil {
-		return err
+		return record{}, err
 	}
-	defer func() { _ = file.Cleanup() }()
-	if err := c.getObject(name, file); err != nil {
-		return err
+	start := record{Tag: newTag(), Position: db.Position(), Bytes: db.Bytes()}
+	db.Abandon()
+	if err := store.Stamp(path, start.place()); err != nil {
+		return record{}, err
 	}
-	if err := sqlitewriter.Remove(path); err != nil {
-		return err
+	file, err := os.Open(path)
+	if err != nil {
+		return record{}, err
 	}
-	return file.CloseAtomicallyReplace()
+	defer file.Close()
+	start.Snapshot, err = s.upload(tenant, file)
+	return start.next(), err
+}
+
+// sweep deletes a tenant's snapshots but one, unless another node has taken the tenant and may have stored a later one.
+func (s *snapshots) sweep(tenant, keep string) error {
+	return s.objects.sweep(snapshotPrefix(tenant), keep, func() (bool, error) {
+		last, err := s.logs.read(tenant, 0)
+		return last.Owner == s.id && last.Snapshot == keep, err
+	})
 }

@@ -44,7 +44,7 @@ type tunnel struct {
 
 // tunnels is a node's ends of all its tunnels. It is also the listener for those that others open.
 type tunnels struct {
-	cluster   *Cluster
+	*env
 	transport *http.Transport
 	server    *http.Server
 	accepted  chan net.Conn
@@ -55,8 +55,8 @@ type tunnels struct {
 	open map[uint64]*tunnel
 }
 
-func newTunnels(c *Cluster) *tunnels {
-	t := &tunnels{cluster: c, accepted: make(chan net.Conn), stopped: make(chan struct{}), open: map[uint64]*tunnel{}}
+func newTunnels(e *env) *tunnels {
+	t := &tunnels{env: e, accepted: make(chan net.Conn), stopped: make(chan struct{}), open: map[uint64]*tunnel{}}
 	protocols := new(http.Protocols)
 	protocols.SetUnencryptedHTTP2(true)
 	// NATS may drop a frame. The next one shows the gap, and pings make sure that there is a next.
@@ -65,7 +65,7 @@ func newTunnels(c *Cluster) *tunnels {
 	// A stream that is not read must leave most of its tunnel's window to the others.
 	windows := *config
 	windows.MaxReceiveBufferPerStream, windows.MaxReceiveBufferPerConnection = 64<<10, 4<<20-1
-	t.server = &http.Server{Protocols: protocols, HTTP2: &windows, ReadHeaderTimeout: patience, ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug)}
+	t.server = &http.Server{Protocols: protocols, HTTP2: &windows, ReadHeaderTimeout: patience, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug)}
 	return t
 }
 
@@ -118,7 +118,7 @@ func (t *tunnels) send(from *tunnel, id uint64) {
 	for number := uint64(0); ; number++ {
 		n, err := from.pipe.Read(frame[frameHead:])
 		binary.BigEndian.PutUint64(frame[8:], number)
-		if t.cluster.nc.PublishRequest(tunnelSubject+from.peer, tunnelSubject+t.cluster.members.id, frame[:frameHead+n]) != nil || err != nil {
+		if t.nc.PublishRequest(tunnelSubject+from.peer, tunnelSubject+t.id, frame[:frameHead+n]) != nil || err != nil {
 			return
 		}
 	}
@@ -167,10 +167,10 @@ func (t *tunnels) receive(message *nats.Msg) {
 
 func (t *tunnels) listen(handler http.Handler) error {
 	t.server.Handler = handler
-	if _, err := t.cluster.nc.Subscribe(tunnelSubject+t.cluster.members.id, t.receive); err != nil {
+	if _, err := t.nc.Subscribe(tunnelSubject+t.id, t.receive); err != nil {
 		return err
 	}
-	t.cluster.running.Go(func() { _ = t.server.Serve(t) })
+	t.running.Go(func() { _ = t.server.Serve(t) })
 	return nil
 }
 
@@ -188,7 +188,7 @@ func (t *tunnels) Close() error {
 	return nil
 }
 
-func (t *tunnels) Addr() net.Addr { return &net.UnixAddr{Net: "nats", Name: t.cluster.members.id} }
+func (t *tunnels) Addr() net.Addr { return &net.UnixAddr{Net: "nats", Name: t.id} }
 
 // keepOnly ends the tunnels to other nodes than those that alive picks, and so fails what waits on them.
 func (t *tunnels) keepOnly(alive func(id string) bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json/v2"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,13 +18,6 @@ import (
 	"github.com/actord/actord/internal/base/clock"
 	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/internal/storage/store"
-)
-
-const (
-	// wakeGroup bounds the tenants that are being woken at once.
-	wakeGroup = 32
-	// wakePause separates two tries to wake a tenant.
-	wakePause = retryPause
 )
 
 // wake is a tenant's entry in the cluster's wake index. A tenant without tasks has none.
@@ -45,7 +39,11 @@ type alarm struct {
 // wakeIndex is the cluster's wake index. Every node has all of it in memory,
 // so that it can take over at once.
 type wakeIndex struct {
-	*Cluster
+	*env
+	bucket  bucket
+	members *members
+	logs    *logs
+	clock   clock.Clock
 	changed node.Signal
 
 	mu      sync.Mutex
@@ -58,51 +56,50 @@ type wakeIndex struct {
 	set    map[string]int64
 }
 
-func newWakeIndex(c *Cluster) *wakeIndex {
+func newWakeIndex(members *members, logs *logs, clock clock.Clock) *wakeIndex {
 	return &wakeIndex{
-		Cluster: c, changed: make(node.Signal, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
+		env: members.env, members: members, logs: logs, clock: clock, changed: make(node.Signal, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
 		alarms: btree.NewG(16, func(a, b alarm) bool { return a.at < b.at || a.at == b.at && a.tenant < b.tenant }),
 	}
 }
 
-func (c *Cluster) putWake(tenant string, entry wake) (version uint64, err error) {
+func (w *wakeIndex) put(tenant string, entry wake) (version uint64, err error) {
 	text, _ := json.Marshal(entry)
-	err = c.insist("note the tenant's work", func(ctx context.Context) (err error) {
-		version, err = c.wakes.Put(ctx, tenant, text)
+	err = w.insist("note the tenant's work", func(ctx context.Context) (err error) {
+		version, err = w.bucket.Put(ctx, tenant, text)
 		return err
 	})
 	return version, err
 }
 
 // Awake implements reactions.WakeIndex.
-func (c *Cluster) Awake(tenant string) error {
-	version, err := c.putWake(tenant, wake{Holder: c.members.id})
-	c.wakeIndex.mu.Lock()
-	defer c.wakeIndex.mu.Unlock()
-	c.wakeIndex.held[tenant] = version
+func (w *wakeIndex) Awake(tenant string) error {
+	version, err := w.put(tenant, wake{Holder: w.id})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held[tenant] = version
 	return err
 }
 
 // Asleep implements reactions.WakeIndex. The entry changes only if nobody else
 // has written it since, so an owner that was deposed cannot hide later work.
-func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
-	w := c.wakeIndex
+func (w *wakeIndex) Asleep(tenant string, due int64, failing bool) (err error) {
 	w.mu.Lock()
 	version := w.held[tenant]
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
 	defer cancel()
-	entry := wake{Due: max(due, 1), Since: c.node.Config.Clock.Now()}
+	entry := wake{Due: max(due, 1), Since: w.clock.Now()}
 	if failing {
-		entry.FailedIn = c.node.App().Revision
+		entry.FailedIn = w.revision()
 	}
 	if text, _ := json.Marshal(entry); due == store.Never {
-		err = c.wakes.Purge(ctx, tenant, jetstream.LastRevision(version), jetstream.PurgeTTL(time.Hour))
+		err = w.bucket.Purge(ctx, tenant, jetstream.LastRevision(version), jetstream.PurgeTTL(time.Hour))
 	} else {
-		_, err = c.wakes.Update(ctx, tenant, text, version)
+		_, err = w.bucket.Update(ctx, tenant, text, version)
 	}
 	if err != nil || version == 0 {
-		c.Abandoned(tenant) // the entry still has it as due
+		w.Abandoned(tenant) // the entry still has it as due
 		return nil
 	}
 	w.mu.Lock()
@@ -112,20 +109,20 @@ func (c *Cluster) Asleep(tenant string, due int64, failing bool) (err error) {
 }
 
 // Abandoned implements reactions.WakeIndex.
-func (c *Cluster) Abandoned(tenant string) {
-	c.wakeIndex.mu.Lock()
-	defer c.wakeIndex.mu.Unlock()
-	delete(c.wakeIndex.held, tenant)
-	c.wakeIndex.setAlarm(tenant, c.node.Config.Clock.Now()+wakePause.Microseconds())
+func (w *wakeIndex) Abandoned(tenant string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.held, tenant)
+	w.setAlarm(tenant, w.clock.Now()+retryPause.Microseconds())
 }
 
-func (c *Cluster) wakeAll(ctx context.Context) error {
-	names, err := c.tenantNames(ctx)
+func (w *wakeIndex) wakeAll(ctx context.Context) error {
+	names, err := w.logs.tenantNames(ctx)
 	var putting errgroup.Group
-	putting.SetLimit(wakeGroup)
+	putting.SetLimit(requestsAtOnce)
 	for _, name := range names {
 		putting.Go(func() error {
-			_, err := c.putWake(name, wake{})
+			_, err := w.put(name, wake{})
 			return err
 		})
 	}
@@ -134,7 +131,7 @@ func (c *Cluster) wakeAll(ctx context.Context) error {
 
 func (w *wakeIndex) setAlarm(tenant string, at int64) {
 	w.alarms.Delete(alarm{w.set[tenant], tenant})
-	if delete(w.set, tenant); at == store.Never || !w.Owns(tenant) {
+	if delete(w.set, tenant); at == store.Never || !w.members.Owns(tenant) {
 		return
 	}
 	w.set[tenant] = at
@@ -145,11 +142,11 @@ func (w *wakeIndex) setAlarm(tenant string, at int64) {
 func (w *wakeIndex) reconsider(tenant string) {
 	entry, ok := w.entries[tenant]
 	switch _, held := w.held[tenant]; {
-	case !ok || held && entry.Holder == w.members.id:
+	case !ok || held && entry.Holder == w.id:
 		w.setAlarm(tenant, store.Never)
-	case entry.FailedIn != 0 && entry.FailedIn < w.node.App().Revision:
+	case entry.FailedIn != 0 && entry.FailedIn < w.revision():
 		w.setAlarm(tenant, 0)
-	case entry.Since == 0 || entry.Since > w.node.Config.Clock.Now()+clock.Tolerance:
+	case entry.Since == 0 || entry.Since > w.clock.Now()+clock.Tolerance:
 		w.setAlarm(tenant, 0)
 	default:
 		w.setAlarm(tenant, entry.Due)
@@ -167,7 +164,7 @@ func (w *wakeIndex) reconsiderAll() {
 // watch keeps the entries current.
 func (w *wakeIndex) watch() {
 	for ; w.ctx.Err() == nil; pause(w.ctx, retryPause) {
-		watcher, err := w.wakes.WatchAll(w.ctx)
+		watcher, err := w.bucket.WatchAll(w.ctx)
 		if err != nil {
 			continue
 		}
@@ -194,7 +191,7 @@ func (w *wakeIndex) note(update jetstream.KeyValueEntry) {
 		delete(w.entries, update.Key())
 	}
 	// What this node has just written itself is no news.
-	if entry.Holder != w.members.id {
+	if entry.Holder != w.id {
 		w.reconsider(update.Key())
 	}
 }
@@ -221,7 +218,7 @@ func (w *wakeIndex) PutBack(tenant string, cause error) {
 	if app.CodeOf(cause) != app.NotFound {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.setAlarm(tenant, w.node.Config.Clock.Now()+requestTime.Microseconds())
+		w.setAlarm(tenant, w.clock.Now()+requestTime.Microseconds())
 	}
 }
 
@@ -230,3 +227,31 @@ func (w *wakeIndex) ClockSetBack() { w.reconsiderAll() }
 
 // Changed implements node.DueTenants.
 func (w *wakeIndex) Changed() node.Signal { return w.changed }
+
+// drop removes the entry of a deleted tenant. If that fails, the entry does no harm.
+func (w *wakeIndex) drop(tenant string) {
+	_ = w.bucket.Purge(w.ctx, tenant, jetstream.PurgeTTL(time.Hour))
+}
+
+// notePublishing wakes all tenants when publishing is new, since sleepers have events to publish too.
+func (w *wakeIndex) notePublishing(settings *bucket) {
+	now := strconv.FormatBool(w.config.Publish)
+	for w.ctx.Err() == nil {
+		before, err := settings.Get(w.ctx, "publishing")
+		if err == nil && string(before.Value()) == now {
+			return
+		}
+		if errors.Is(err, jetstream.ErrKeyNotFound) {
+			err = nil
+		}
+		if err == nil && w.config.Publish {
+			err = w.wakeAll(w.ctx)
+		}
+		if err == nil {
+			_, err = settings.PutString(w.ctx, "publishing", now)
+		}
+		if err == nil || !pause(w.ctx, requestTime) {
+			return
+		}
+	}
+}

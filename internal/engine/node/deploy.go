@@ -66,13 +66,13 @@ func (n *Node) apply(ctx context.Context, options client.DeployOptions, changes 
 	}
 	// Once it is shared it must be announced, also if the client has gone.
 	ctx = context.WithoutCancel(ctx)
-	if err := cluster.Refresh(ctx); err != nil {
+	if err := cluster.App.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	before := n.Catalog()
 	deployments, err := n.applyHere(ctx, options, changes)
 	if err == nil && n.Catalog() != before {
-		cluster.Announce(ctx, revives(before, n.Catalog()))
+		cluster.App.Announce(ctx, revives(before, n.Catalog()))
 	}
 	return deployments, err
 }
@@ -115,7 +115,7 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 		return deployments, nil
 	}
 	if record.Revision, record.Retired, record.RetiredForms = next.Revision, next.Retired, next.RetiredForms; n.Config.Cluster != nil {
-		if err := n.Config.Cluster.Share(ctx, record, files); err != nil {
+		if err := n.Config.Cluster.App.Share(ctx, record, files); err != nil {
 			return nil, err
 		}
 	}

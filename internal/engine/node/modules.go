@@ -112,7 +112,7 @@ func (n *Node) File(ctx context.Context, hash string) (file []byte, err error) {
 		}
 	})
 	if err == nil && file == nil && n.Config.Cluster != nil {
-		return n.Config.Cluster.File(ctx, hash)
+		return n.Config.Cluster.App.File(ctx, hash)
 	}
 	return file, err
 }

@@ -44,7 +44,7 @@ type Config struct {
 	Native  []*catalog.Module
 	Journal JournalConfig
 	// Cluster, Publisher and Unpublish may be nil.
-	Cluster   Cluster
+	Cluster   *Cluster
 	Publisher reactions.Publisher
 	Unpublish func(tenant string) error
 	// Meter and Tracer may be nil.
@@ -52,11 +52,16 @@ type Config struct {
 	Tracer observe.Tracer
 }
 
-// Cluster is the other nodes, if there are any.
-type Cluster interface {
-	Index
-	shard.Journal
-	reactions.Router
+// Cluster holds what a member of a cluster uses in the place of a lone node's own parts.
+type Cluster struct {
+	Journal shard.Journal
+	Index   Index
+	Router  reactions.Router
+	App     SharedApp
+}
+
+// SharedApp keeps the nodes of a cluster on the same deployed app.
+type SharedApp interface {
 	// Refresh has the node adopt the cluster's app.
 	Refresh(ctx context.Context) error
 	// Share stores the app that follows the node's, with the files that it adds, by their hashes.
@@ -134,7 +139,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 		Catalog: n.Catalog, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
 	}
 	if n.Index = n.localIndex; config.Cluster != nil {
-		n.Index, engine.Router = config.Cluster, config.Cluster
+		n.Index, engine.Router = config.Cluster.Index, config.Cluster.Router
 	}
 	engine.Wake = n.Index
 	n.Engine = reactions.New(engine)
@@ -154,7 +159,7 @@ func (n *Node) chooseJournal() error {
 		return err
 	}
 	if n.Config.Cluster != nil {
-		n.journal, err = n.Config.Cluster, retireJournal(local, n.db)
+		n.journal, err = n.Config.Cluster.Journal, retireJournal(local, n.db)
 	} else {
 		n.journal, n.local = local, &local
 	}

@@ -1,0 +1,163 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/actord/actord/internal/storage/files"
+	"github.com/actord/actord/internal/storage/store"
+	"github.com/actord/actord/shard"
+)
+
+// journal is the shard.Journal of a cluster: it takes tenants from their earlier owners, and appends their commits to their logs.
+type journal struct {
+	*env
+	*tombstones
+	peers     *peers
+	tenures   *tenures
+	logs      *logs
+	files     *localFiles
+	snapshots *snapshots
+	app       *sharedApp
+	wakes     *wakeIndex
+}
+
+// Exists implements shard.Journal.
+func (j *journal) Exists(tenant string) (bool, error) {
+	if !j.peers.Owns(tenant) {
+		return false, shard.ErrMoved
+	}
+	if j.tenures.has(tenant) {
+		t := j.tenures.lock(tenant)
+		defer t.unlock()
+		if t.open {
+			return true, nil
+		}
+	}
+	last, err := j.logs.read(tenant, 0)
+	if err == nil && !last.exists() {
+		err = j.logs.confirm(tenant, last.sequence)
+	}
+	return last.exists(), err
+}
+
+// Open implements shard.Journal.
+func (j *journal) Open(tenant string) (*store.Store, error) {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	err := j.take(t, func(r *record) {
+		if r.Gone {
+			*r = record{Tag: r.Tag, Base: r.sequence, sequence: r.sequence}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	db, err := j.files.bringUp(tenant, &t.last)
+	// Only a delete leaves a log that starts late and has no snapshot.
+	if err == nil && t.last.Snapshot == "" && t.last.Base > 0 && db.Era() == 0 {
+		reborn := &store.Batch{Marks: []store.Mark{{Name: store.EraMark, Value: int64(t.last.Base)}}}
+		if err = db.Replay([]*store.Batch{reborn}, db.Place()); err != nil {
+			db.Abandon()
+			return nil, err
+		}
+	}
+	if t.open = err == nil; t.open {
+		t.use(1)
+	}
+	return db, err
+}
+
+// take fences all earlier owners with a record, which change may alter first.
+func (j *journal) take(t *tenure, change func(*record)) error {
+	t.held = false
+	for asked, tries := false, 0; tries < 32 && j.peers.Owns(t.tenant); tries++ {
+		last, err := j.logs.read(t.tenant, 0)
+		if err != nil {
+			return err
+		}
+		if foreign := last.Owner != j.id; foreign && !asked && j.peers.view.Load().has(last.Owner) {
+			// Fencing alone would fail its requests, and count against its attempts.
+			ctx, cancel := context.WithTimeout(j.ctx, time.Second)
+			_, _ = ask[none](ctx, j.peers.tunnels.to(last.Owner), handOverPath, t.tenant)
+			cancel()
+			asked = true
+			continue
+		} else if foreign && last.Debt >= j.snapshots.snapshotDebt(&last) {
+			t.untidy = true
+		}
+		if err := j.app.awaitRevision(j.ctx, last.Revision); err != nil {
+			return err
+		}
+		t.last = last.next()
+		change(&t.last)
+		if err := j.logs.append(t.tenant, &t.last); !errors.Is(err, shard.ErrMoved) {
+			t.held = err == nil
+			return err
+		}
+	}
+	return shard.ErrMoved
+}
+
+// Append implements shard.Journal.
+func (j *journal) Append(tenant string, db *store.Store, commit store.Commit) (_ store.Place, err error) {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	body := []byte(commit)
+	for part := 0; err == nil && len(body) > 0; part++ {
+		err = t.extend(func(r *record) {
+			size := min(len(body), partBytes, int(j.nc.MaxPayload())*3/4)
+			r.body, body = body[:size], body[size:]
+			if r.Part, r.More = part, len(body) > 0; !r.More {
+				r.Position, r.Bytes = db.Position(), db.Bytes()
+			}
+		})
+	}
+	if err == nil {
+		j.snapshots.consider(t)
+	}
+	return t.last.place(), err
+}
+
+// Confirm implements shard.Journal.
+func (j *journal) Confirm(tenant string) error {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	if !t.held {
+		return shard.ErrMoved
+	}
+	// Each wake adds a record, also for a tenant that is only read.
+	defer j.snapshots.consider(t)
+	return j.logs.confirm(tenant, t.last.sequence)
+}
+
+// Closed implements shard.Journal.
+func (j *journal) Closed(tenant string, _ *store.Store, _ error) {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	t.open = false
+	t.use(-1)
+}
+
+// Discard implements shard.Journal.
+func (j *journal) Discard(tenant string, cause error) bool {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	return !files.Exists(j.files.Path(tenant)) || j.files.setAside(tenant, cause) == nil
+}
+
+// prepare brings a tenant's file up to date without taking the tenant.
+func (j *journal) prepare(tenant string) error {
+	t := j.tenures.lock(tenant)
+	defer t.unlock()
+	last, err := j.logs.read(tenant, 0)
+	if err != nil || t.open || !last.exists() {
+		return err
+	}
+	db, err := j.files.bringUp(tenant, &last)
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
