@@ -22,9 +22,13 @@ func Command[S, In any](a *Aggregate[S], name string, handle func(*Decision[S], 
 func CommandWithResult[S, In, Out any](a *Aggregate[S], name string, handle func(*Decision[S], In) (Out, error)) CommandRef[In, Out] {
 	declared, signature := newEndpoint[In, Out](a.module, a.Name(), name)
 	a.declared.Commands = append(a.declared.Commands, declared)
-	var spaces workspaces[S, In, Out]
 	a.module.handle(app.Decide, a.Name(), name, func(request *app.Request, _ app.Host) (*app.Response, error) {
-		call := spaces.take()
+		// One allocation, since each is dear in a guest.
+		call := new(struct {
+			Decision[S]
+			in  In
+			out Out
+		})
 		d := &call.Decision
 		if err := signature.payload(request, &call.in); err != nil {
 			return nil, err
@@ -37,9 +41,7 @@ func CommandWithResult[S, In, Out any](a *Aggregate[S], name string, handle func
 			d.response.Result, err = signature.result(d.encoded, &call.out)
 			d.cut(d.response.Result)
 		}
-		response, err := d.finish(request, err)
-		spaces.give(call)
-		return response, err
+		return d.finish(request, err)
 	})
 	return CommandRef[In, Out]{a.Name(), declared}
 }

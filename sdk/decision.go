@@ -99,8 +99,11 @@ func (d *Decision[S]) begin(a *Aggregate[S], request *app.Request) (found bool, 
 		d.stored, d.folded = *d.kept.state.(*S), d.kept.folded
 	} else if err := a.state.Decode(request.State, &d.stored); err != nil {
 		return true, fmt.Errorf("state: %w", err)
+	} else {
+		d.folded = a.newFolding()
 	}
-	return true, a.state.Copy(&d.State, &d.stored, &d.shown.settler)
+	d.shown = a.newFolding()
+	return true, a.state.Copy(&d.State, &d.stored, d.shown.settler)
 }
 
 // finish completes the response. verdict is the handler's error.

@@ -10,9 +10,17 @@ import (
 // folding is a state that events are applied to. A snapshot may fall between any
 // two events, so each Apply gets the state as it would come back from one.
 type folding struct {
-	settler codec.Settler
+	// settler is nil for a state that needs none.
+	settler *codec.Settler
 	// unsettled says that an event was applied since the state was decoded, copied or settled.
 	unsettled bool
+}
+
+func (a *Aggregate[S]) newFolding() folding {
+	if a.state.Exact() {
+		return folding{}
+	}
+	return folding{settler: new(codec.Settler)}
 }
 
 func (a *Aggregate[S]) settle(state *S, f *folding) error {
@@ -20,7 +28,7 @@ func (a *Aggregate[S]) settle(state *S, f *folding) error {
 		return nil
 	}
 	f.unsettled = false
-	if err := a.state.Settle(state, &f.settler); err != nil {
+	if err := a.state.Settle(state, f.settler); err != nil {
 		return fmt.Errorf("state: %w", err)
 	}
 	return nil
@@ -53,7 +61,7 @@ func (a *Aggregate[S]) fold(request *app.Request, _ app.Host) (*app.Response, er
 // intervals, and after the first, second, fourth and so on of each type of event.
 // If that changes anything after a gap, replay returns nil, to be run again strictly.
 func (a *Aggregate[S]) replay(request *app.Request, strict bool) (*S, error) {
-	state, f := new(S), &folding{}
+	state, f := new(S), &folding{settler: new(codec.Settler)}
 	if err := a.state.Decode(request.State, state); err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}

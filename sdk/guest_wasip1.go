@@ -17,11 +17,7 @@ var (
 	// These are reused, since allocating is dear in a guest.
 	wire    app.Codec
 	request app.Request
-	// unwiped holds the response until that is encoded.
-	unwiped wiper
 )
-
-func wipeAfterResponse(w wiper) { unwiped = w }
 
 func export(m *Module) {
 	if exported != nil {
@@ -61,10 +57,6 @@ func serve(size uint32) uint64 {
 	// A goroutine that was left behind would run inside a later request.
 	response.Retire = response.Retire || runtime.NumGoroutine() > goroutines
 	outbox, request = wire.Encode(outbox[:0], response), app.Request{}
-	if unwiped != nil {
-		unwiped.wipe()
-		unwiped = nil
-	}
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(outbox))))<<32 | uint64(len(outbox))
 }
 

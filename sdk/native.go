@@ -5,5 +5,3 @@ package sdk
 const inGuest = false
 
 func export(*Module) {}
-
-func wipeAfterResponse(wiper) {}

@@ -39,6 +39,9 @@ func (c Codec[T]) Schema() *app.Schema { return c.shape.schema(false) }
 // runs their methods, so it must wait until all package variables are initialised.
 func (c Codec[T]) ProbedSchema() *app.Schema { return c.shape.schema(true) }
 
+// Exact reports whether decoding a value's JSON gives just what assigning it does. Copy and Settle then need no Settler.
+func (c Codec[T]) Exact() bool { return c.shape.exact }
+
 // Append appends the JSON form of *v to buf. Equal values give equal bytes.
 func (c Codec[T]) Append(buf []byte, v *T) ([]byte, error) {
 	return c.shape.encode(buf, unsafe.Pointer(v), 0)

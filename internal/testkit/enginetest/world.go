@@ -334,7 +334,10 @@ type hooked struct {
 func (j hooked) Append(tenant string, db *store.Store, commit store.Commit) (store.Place, error) {
 	if hook := j.hook.Load(); hook != nil && *hook != nil {
 		batches, err := commit.Batches()
-		if err = cmp.Or(err, (*hook)(batches)); err != nil {
+		if err == nil {
+			err = (*hook)(batches)
+		}
+		if err != nil {
 			return store.Place{}, err
 		}
 	}
