@@ -103,6 +103,15 @@ func dial(path string, flags int32) *conn {
 	return c
 }
 
+// enable turns on one of the connection's options, unless it failed to open.
+func (c *conn) enable(option int32) {
+	if c.db != 0 {
+		args := libc.NewVaList(int32(1), uintptr(0))
+		defer libc.Xfree(c.tls, args)
+		lib.Xsqlite3_db_config(c.tls, c.db, option, args)
+	}
+}
+
 // TrimCache frees the cached pages and the statements that were used only once,
 // unless the pages are few. It is for a file that is seldom used. No statement may be in use.
 func (c *conn) TrimCache() {

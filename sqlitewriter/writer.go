@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/actord/actord/internal/storage/files"
@@ -53,6 +52,8 @@ func open(path string, format *Format, c *conn) (*Writer, error) {
 		w.log = logState{pages: int(log.Size()/defaultPageBytes) + 1, inherited: true, unsynced: true}
 	}
 	w.waitForLocks(lockMillis)
+	// Without this, SQLite prepares a statement with LIMIT ? anew each time that it runs.
+	w.enable(lib.SQLITE_DBCONFIG_ENABLE_QPSG)
 	// A file that is not ours to write stays as it is.
 	version, steps := w.version(format)
 	if version == 0 {
@@ -85,6 +86,13 @@ func (w *Writer) Begin() {
 		w.writing = true
 		w.Read(`BEGIN IMMEDIATE`).Run()
 	}
+}
+
+// Look runs the reads of f in one transaction, which spares each its own locks. None may be open.
+func (w *Writer) Look(f func()) {
+	w.Read(`BEGIN`).Run()
+	f()
+	w.Read(`COMMIT`).Run()
 }
 
 // Bytes is the size of the file with all that its log holds.
@@ -135,10 +143,8 @@ func (w *Writer) Close() error {
 // Abandon closes the file, and drops whatever is not committed.
 func (w *Writer) Abandon() {
 	// SQLite's own checkpoint would trust a log that may not be on the disk.
-	if w.countLog(); w.log.pages > 0 && w.db != 0 {
-		args := libc.NewVaList(int32(1), uintptr(0))
-		lib.Xsqlite3_db_config(w.tls, w.db, lib.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, args)
-		libc.Xfree(w.tls, args)
+	if w.countLog(); w.log.pages > 0 {
+		w.enable(lib.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
 	}
 	w.conn.Close()
 }

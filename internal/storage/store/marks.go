@@ -2,6 +2,7 @@ package store
 
 import (
 	"math/rand/v2"
+	"strings"
 )
 
 // Mark is a named number.
@@ -11,7 +12,26 @@ type Mark struct {
 }
 
 // Mark returns the value of a mark, or 0.
-func (s *Store) Mark(name string) int64 { return markOf(s.db, name) }
+func (s *Store) Mark(name string) int64 {
+	if s.marks != nil {
+		return s.marks[name]
+	}
+	return markOf(s.db, name)
+}
+
+// cachedMarks covers a tenant with few imports and few contacts.
+const cachedMarks = 32
+
+func (s *Store) readMarks() {
+	s.marks = map[string]int64{}
+	for row := range s.db.Read(`SELECT name, value FROM marks`).Rows() {
+		name := row.Text()
+		if s.marks[name] = row.Int(); len(s.marks) > cachedMarks {
+			s.marks = nil
+			return
+		}
+	}
+}
 
 func markOf(db queryable, name string) int64 {
 	return db.Read(`SELECT value FROM marks WHERE name = ?`).Text(name).Scalar()
@@ -20,7 +40,15 @@ func markOf(db queryable, name string) int64 {
 // Marks returns the marks whose names start with prefix, by the rest of their names.
 func (s *Store) Marks(prefix string) map[string]int64 {
 	marks := map[string]int64{}
-	for row := range s.db.Read(`SELECT name, value FROM marks WHERE name GLOB ?`).Text(prefix + "*").Rows() {
+	if s.marks != nil {
+		for name, value := range s.marks {
+			if rest, ok := strings.CutPrefix(name, prefix); ok && value != 0 {
+				marks[rest] = value
+			}
+		}
+		return marks
+	}
+	for row := range s.db.Read(`SELECT name, value FROM marks WHERE name >= ?1 AND name < ?1 || char(0x10ffff)`).Text(prefix).Rows() {
 		name := row.Text()
 		marks[name[len(prefix):]] = row.Int()
 	}
@@ -37,6 +65,11 @@ func (s *Store) Birth() int64 { return s.birth }
 func NewBirth() int64 { return rand.Int64N(1<<50) + 1 }
 
 func (s *Store) putMark(mark Mark) {
+	if s.marks != nil {
+		if s.marks[mark.Name] = mark.Value; len(s.marks) > cachedMarks {
+			s.marks = nil
+		}
+	}
 	switch mark.Name {
 	case EraMark:
 		s.era = mark.Value

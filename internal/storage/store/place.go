@@ -19,14 +19,13 @@ type Place struct{ Tag, Sequence int64 }
 // places follows a file's place through the steps that make it last.
 type places struct{ reached, saved, synced Place }
 
-func readPlace(db queryable) Place { return Place{markOf(db, tagMark), markOf(db, sequenceMark)} }
-
 // ReadPlace changes nothing.
 func ReadPlace(path string) (Place, error) {
 	r := sqlitewriter.Inspect(path)
 	defer r.Close()
 	r.Freeze()
-	return readPlace(r), r.Err()
+	place := Place{markOf(r, tagMark), markOf(r, sequenceMark)}
+	return place, r.Err()
 }
 
 // Place is where the Store is, whether or not the file has come so far.

@@ -54,7 +54,9 @@ type Store struct {
 	chained, caused int64
 	// due holds each queue's earliest ready task. It may be early, never late.
 	due map[string]int64
-	// lastTask is the highest id of a task, or 0 until that is needed.
+	// marks holds all of them, or is nil if they are many.
+	marks map[string]int64
+	// lastTask is the highest id of a task since the file opened. While it is 0, there are no tasks to ask for.
 	lastTask int64
 
 	places places
@@ -74,21 +76,27 @@ func load(db *sqlitewriter.Writer, err error) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}
-	for row := range db.Read(`SELECT position, time FROM events ORDER BY position DESC LIMIT 1`).Rows() {
-		s.position, s.eventTime = row.Int(), row.Int()
-	}
-	s.readTimes()
-	s.committed, s.caused, s.chained = s.position, s.position, s.Mark(chainedMark)
-	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
-	s.places.reached = readPlace(db)
-	s.places.saved = s.places.reached
-	s.readTail()
-	s.readQueues()
+	db.Look(s.read)
 	if err := db.Err(); err != nil {
 		db.Abandon()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Store) read() {
+	for row := range s.db.Read(`SELECT position, time FROM events ORDER BY position DESC LIMIT 1`).Rows() {
+		s.position, s.eventTime = row.Int(), row.Int()
+	}
+	s.readMarks()
+	s.readTimes()
+	s.committed, s.caused, s.chained = s.position, s.position, s.Mark(chainedMark)
+	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
+	s.places.reached = Place{s.Mark(tagMark), s.Mark(sequenceMark)}
+	s.places.saved = s.places.reached
+	s.lastTask = s.db.Read(`SELECT max(id) FROM tasks`).Scalar()
+	s.readTail()
+	s.readQueues()
 }
 
 // Position is that of the last event, committed or not.

@@ -84,9 +84,6 @@ func (s *Store) numberTasks(batch *Batch) {
 		if t.ID != 0 {
 			continue
 		}
-		if s.lastTask == 0 {
-			s.lastTask = s.db.Read(`SELECT max(id) FROM tasks`).Scalar()
-		}
 		s.lastTask++
 		added := *t
 		added.ID, added.Added = s.lastTask, true
@@ -143,6 +140,9 @@ func (s *Store) insertTask(t Task) {
 		stalls, since, until, span, asked, kind, handler, lane, at, name, position, detail, id)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`), &t).
 		Text(t.Kind).Text(t.Handler).Text(t.Lane).Int(t.At).Text(t.Name).Int(t.Position).TextBytes(t.Detail).Int(t.ID).Run()
+	if s.lastTask = max(s.lastTask, t.ID); t.ID == 0 {
+		s.lastTask++ // which SQLite's choice cannot have passed
+	}
 	if t.State == Ready {
 		s.noteReady(t.Queue, t.Due)
 	}
@@ -172,7 +172,7 @@ func (s *Store) noteReady(queue string, due int64) {
 
 func (s *Store) readQueues() {
 	s.due = map[string]int64{}
-	for queue, found := "", true; found; {
+	for queue, found := "", s.lastTask > 0; found; {
 		found = false
 		next := s.db.Read(`SELECT queue, due FROM tasks WHERE state > 0 AND state = 1 AND queue > ? ORDER BY queue, due LIMIT 1`)
 		for row := range next.Text(queue).Rows() {
@@ -252,6 +252,9 @@ func (s *Store) Lane(lane string, limit int64) []*Task {
 
 // Claims lists all claimed tasks.
 func (s *Store) Claims() (tasks []*Task) {
+	if s.lastTask == 0 {
+		return nil
+	}
 	for row := range s.db.Read(selectTasks + `WHERE state > 0 AND state = 2`).Rows() {
 		t, _ := readTask(row)
 		tasks = append(tasks, t)
@@ -261,6 +264,9 @@ func (s *Store) Claims() (tasks []*Task) {
 
 // Failing lists the tasks whose last run went wrong, by id.
 func (s *Store) Failing(after, limit int64) []*Task {
+	if s.lastTask == 0 {
+		return nil
+	}
 	return collect(s.db.Read(selectTasks+`INDEXED BY tasks_failing WHERE error != '' AND id > ? ORDER BY id LIMIT ?`).Int(after).Int(limit), readTask)
 }
 
