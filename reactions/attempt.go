@@ -16,17 +16,18 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// work is anything that runs as an attempt. run and goingOutside are called on
-// the attempt's goroutine, the rest on the shard's actor.
+// work is anything that runs as an attempt: a claimed task, or an operation. run and
+// goingOutside are called on the attempt's goroutine, the rest on the shard's actor.
 type work interface {
 	kindName() string
 	run(a *attempt) error
 	// goingOutside is called when a run first waits on something outside its shard.
 	goingOutside(a *attempt)
-	// holds reports whether the work is still this attempt's to settle.
-	holds(s *shard.Shard) bool
+	// owned reports whether the work is still this attempt's to settle. If so, one of the next three follows.
+	owned(s *shard.Shard) bool
 	// succeeded adds the work's own writes to the staged ones.
 	succeeded(s *shard.Shard, a *attempt, batch *store.Batch)
+	// conflicted is called if a stream that the run loaded has moved since.
 	conflicted(s *shard.Shard, a *attempt, conflict error) (rerun bool)
 	failed(s *shard.Shard, a *attempt, err error)
 }
@@ -42,22 +43,26 @@ type attempt struct {
 	ctx     context.Context
 	catalog *catalog.Catalog
 	handler string
-	key     string
-	number  int64
+	// key is the idempotency key that the handler sees, and number counts the attempts under it from 1.
+	key    string
+	number int64
 	// era is the one in which the work began.
 	era int64
-	// root is as in shard.Descend, and serves timers too.
-	root string
+	// lineageRoot stands for the work, and is the same if that runs again after a restore.
+	// The lineages of its events and the triggers of its timers derive from it. It may be empty.
+	lineageRoot string
 	// cause is what the attempt's events get.
 	cause app.Cause
 	// operation is nil for a reaction.
 	operation *operation
 
+	// timers and sends are staged, to be stored if the run succeeds.
 	timers []timerChange
 	sends  []detail
 	// calls and sent number the messages to each target.
 	calls, sent map[app.Target]int
-	outside     bool
+	// outside is set once the run has waited on anything but its own shard.
+	outside bool
 	// askedWait is the longest Retry-After that a service has given the run.
 	askedWait time.Duration
 	// fault fails the attempt, whatever the handler makes of it.
@@ -87,7 +92,7 @@ func (e *Engine) perform(tenant string, w work) error {
 			if err := a.outdated(); err != nil {
 				failure = err
 			}
-			rerun = w.holds(s) && a.settle(s, failure)
+			rerun = w.owned(s) && a.settle(s, failure)
 			return nil
 		})
 		if rerun {
@@ -134,7 +139,7 @@ func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
 		a.storeDepartures(batch)
 		a.work.succeeded(s, a, batch)
 		a.engine.chains.grow(a, batch.Events)
-		shard.Descend(a.root, batch.Events)
+		shard.SetLineages(a.lineageRoot, batch.Events)
 		s.Commit(a.stage, batch)
 	}
 	return false
@@ -180,13 +185,13 @@ func (a *attempt) expired() error {
 // Do implements app.Host.
 func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 	if a.fault == nil {
-		a.fault = a.hindrance()
+		a.fault = a.cannotGoOn()
 	}
 	if a.fault != nil {
 		return nil, a.fault
 	}
 	answer, err := &app.Answer{}, error(nil)
-	// The handler may act on what the other side of a fetch or a call did wrong.
+	// A rejection, or a failure of the other side of a fetch or a call, is the handler's to act on. Any other error fails the attempt.
 	outside := effect.Kind == app.Fetch || effect.Kind == app.Call
 	switch {
 	case effect.Kind == app.Dispatch:
@@ -227,7 +232,7 @@ func resolveCommand(deployed *catalog.Catalog, tenant string, m app.Message, may
 		return nil, app.Errorf(app.Invalid, "%.63q is an operation, and only a command can be dispatched or scheduled", m.Target.Name)
 	}
 	call := shard.Resolve(deployed, m, may)
-	return call, call.Err
+	return call, call.Refused
 }
 
 func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {
@@ -238,13 +243,14 @@ func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {
 	return a.stage.Dispatch(call)
 }
 
-// goOutside lets go of the shard before the attempt waits on anything else.
+// goOutside unlocks the attempt's streams, and waits until all that it has read is durable.
+// It must precede anything that leaves the shard.
 func (a *attempt) goOutside() error {
 	if !a.outside {
 		a.outside = true
 		a.work.goingOutside(a)
 	}
-	return a.stage.Pause()
+	return a.stage.Release()
 }
 
 func (a *attempt) ask(m app.Message) (*app.Answer, error) {

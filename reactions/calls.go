@@ -1,8 +1,6 @@
 package reactions
 
 import (
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"slices"
 
@@ -34,14 +32,14 @@ func (a *attempt) reach() Reach {
 // resolve finds the target of a call or a send, as far as it may be reached.
 func (a *attempt) resolve(m app.Message, reach Reach) *shard.Call {
 	if err := app.CheckTenant(m.Target.Tenant); err != nil {
-		return &shard.Call{Target: m.Target, Err: err}
+		return &shard.Call{Target: m.Target, Refused: err}
 	}
 	if m.Target.Tenant == a.tenant || reach.Includes(m.Target.Tenant) {
 		return shard.Resolve(a.catalog, m, catalog.ForHandlers)
 	}
 	call := shard.Resolve(a.catalog, m, catalog.ForOtherTenants)
-	if app.CodeOf(call.Err) == app.NotFound {
-		call.Err = app.Errorf(app.Forbidden, "%s is not open to other tenants, and the caller's token does not name tenant %s",
+	if app.CodeOf(call.Refused) == app.NotFound {
+		call.Refused = app.Errorf(app.Forbidden, "%s is not open to other tenants, and the caller's token does not name tenant %s",
 			m.Target, m.Target.Tenant)
 	}
 	return call
@@ -58,8 +56,8 @@ func (a *attempt) causeFor(tenant string) app.Cause {
 
 func (a *attempt) call(m app.Message) (*app.Answer, error) {
 	call := a.resolve(m, a.reach())
-	if call.Err != nil {
-		return nil, call.Err
+	if call.Refused != nil {
+		return nil, call.Refused
 	}
 	if err := a.checkCall(call); err != nil {
 		return nil, err
@@ -71,16 +69,16 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 		a.calls = map[app.Target]int{}
 	}
 	a.calls[call.Target]++
-	op, callee := a.operation, a.parcel(a.reach(), call)
+	op, callee := a.operation, a.request(a.reach(), call)
 	if a.repeatsItsCalls() {
-		callee.Identity, callee.Began = derive("call", op.parent, call.Target, a.calls[call.Target]), op.Began
+		callee.Identity, callee.Began = derive("call", op.callSeed, call.Target, a.calls[call.Target]), op.Began
 		if callee.Unkeyed = op.Unkeyed; call.Endpoint.Once != nil || op.Unkeyed {
-			// It has no digest: a parent that is delivered again may work out another payload for what is the same call.
+			// It has no digest: an operation that is delivered again may work out another payload for what is the same call.
 			call.Once = &shard.Once{ID: callee.Identity, Window: call.Endpoint.Window}
 		}
 	}
 	if op != nil {
-		if err := op.pin(a, call); err != nil {
+		if err := op.storeIntent(a, call); err != nil {
 			return nil, err
 		}
 	}
@@ -88,28 +86,21 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 	if call.Target.IsOperation() {
 		call.Cause.Depth++
 	}
-	a.deliver(callee)
-	if op != nil && !errors.Is(call.Err, errHeld) {
+	result := a.deliver(callee)[0]
+	if code := app.CodeOf(result.Err); op != nil && !errors.Is(result.Err, errHeld) {
 		op.called = true
 		// After a failure that is no plain refusal, nobody knows what was written.
-		op.CallWrote = op.CallWrote || call.Wrote || callee.CallWrote || app.CodeOf(call.Err) == app.KeyReused ||
-			call.Err != nil && !app.CodeOf(call.Err).Refusal()
+		op.CallWrote = op.CallWrote || result.Wrote || result.CallWrote || code == app.KeyReused || result.Err != nil && !code.Refusal()
 	}
-	if call.Err != nil {
-		a.askedWait = max(a.askedWait, app.AsError(call.Err, "").RetryAfter)
-		return nil, call.Err
+	if result.Err != nil {
+		a.askedWait = max(a.askedWait, app.AsError(result.Err, "").RetryAfter)
+		return nil, result.Err
 	}
-	var reply struct {
-		Version int64          `json:"version"`
-		Events  []string       `json:"events"`
-		Result  jsontext.Value `json:"result"`
-	}
-	err := json.Unmarshal(call.Reply, &reply)
-	return &app.Answer{Version: reply.Version, Events: reply.Events, Body: reply.Result}, err
+	return result.Reply.Answer()
 }
 
-func (a *attempt) parcel(reach Reach, calls ...*shard.Call) *Parcel {
-	return &Parcel{
+func (a *attempt) request(reach Reach, calls ...*shard.Call) Request {
+	return Request{
 		Tenant: calls[0].Target.Tenant, From: shard.Engine, Calls: calls, StopsAt: shard.AtTransient, Era: a.era,
 		Reach: reach, Catalog: a.catalog,
 	}
@@ -121,6 +112,7 @@ func (a *attempt) repeatsItsCalls() bool {
 	return a.operation != nil && a.operation.Endpoint.Concurrency == app.ConcurrencyNone
 }
 
+// checkCall refuses a call that could apply twice, or that would conflict with the attempt's own dispatches.
 func (a *attempt) checkCall(call *shard.Call) error {
 	once := call.Endpoint.Once != nil
 	switch {
@@ -138,7 +130,7 @@ func (a *attempt) checkCall(call *shard.Call) error {
 	return nil
 }
 
-// storeDepartures notes where the attempt's chain went, so that its effects can be found.
+// storeDepartures notes the other tenants that the attempt reached, so that a correlation id can be followed there.
 func (a *attempt) storeDepartures(batch *store.Batch) {
 	batch.Marks = append(batch.Marks, a.contacts(a.sent)...)
 	for _, messages := range []map[app.Target]int{a.calls, a.sent} {

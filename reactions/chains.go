@@ -13,11 +13,11 @@ const watchedChains = 1 << 14
 
 // chains bounds the work that follows from one request.
 //
-// A chain in which no handler comes round again ends by itself, however wide it
-// is. One that comes round without multiplying is ended by the limit on depth,
-// having done at most its first round's work at each level. So only what a
-// handler does beyond that counts against the limit on size. The counts are in
-// memory: a restart gives a chain a new allowance.
+// A chain is all the runs with one correlation id. If no handler causes itself, directly
+// or through others, the chain ends by itself, however wide it is. A loop that does not
+// multiply is ended by the limit on depth, and at each depth does no more than at its
+// first. So only what a handler does beyond that counts against the limit on size.
+// The counts are in memory: a restart gives a chain a new allowance.
 type chains struct {
 	limits *app.Limits
 	mu     *sync.Mutex

@@ -52,8 +52,8 @@ func (r *runner) newClaim(task *store.Task) *claim {
 	return c
 }
 
-// triggerTime is the time of an event for its reaction, which counts deadlines from it. If the
-// clock was set back, so that the event's own time is yet to come, it is the machine's at the event.
+// triggerTime is the time that a reaction is told of its event, and counts deadlines from. That is the event's
+// own, unless the clock was set back and it lies ahead. Then it is what the clock said when the task was stored.
 func (r *runner) triggerTime(task *store.Task, event *app.Event) int64 {
 	now, stored := r.shard.Now(), task.At
 	if event.Time <= now {
@@ -99,7 +99,7 @@ func (c *claim) run(a *attempt) error {
 		d.Cause, d.Time = reactionTo(c.event), c.event.Time
 	}
 	a.key = c.key(&d)
-	a.root = a.key
+	a.lineageRoot = a.key
 	if a.cause = d.Cause; !c.kind.untraced {
 		a.trace()
 	}
@@ -138,7 +138,7 @@ func (c *claim) goingOutside(*attempt) { c.runner.shard.Post(c.deactivate) }
 
 func (c *claim) deactivate() { c.runner.pool(c.queue).leave(c) }
 
-// drop forgets the claim. The caller sees to the file.
+// drop frees what the claim takes up in memory. The caller must update or delete the stored task.
 func (c *claim) drop() {
 	r := c.runner
 	if r.claims[c.task.Claim] == c {
@@ -149,21 +149,22 @@ func (c *claim) drop() {
 	}
 }
 
-func (c *claim) holds(s *shard.Shard) bool {
-	held := c.runner.claims[c.task.Claim] == c && s.Store().Holds(c.task)
-	if !held {
+func (c *claim) owned(s *shard.Shard) bool {
+	owned := c.runner.claims[c.task.Claim] == c && s.Store().Holds(c.task)
+	if !owned {
 		c.drop()
 	}
-	return held
+	return owned
 }
 
+// renewLease fails the attempt if it has not ended by twice its time limit, so that a stuck one cannot block its lane for good.
 func (c *claim) renewLease() {
 	e := c.runner.engine
 	c.cancelLease()
 	reruns := c.reruns
 	c.cancelLease = e.clock.After(2*e.limits.AttemptTime, func() {
 		_ = e.Shards.Tell(c.runner.shard.Tenant(), func(s *shard.Shard) {
-			if s == c.runner.shard && reruns == c.reruns && c.holds(s) {
+			if s == c.runner.shard && reruns == c.reruns && c.owned(s) {
 				c.fail(s, app.Errorf(app.Timeout, "the attempt outlived its lease"), true)
 			}
 		})

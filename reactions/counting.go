@@ -1,8 +1,6 @@
 package reactions
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/actord/actord/internal/storage/store"
@@ -48,20 +46,18 @@ func (c *counter) notePending(count int64) {
 	c.pending = count
 }
 
-// changesLetterCount is false for storing or removing a pin, which every operation that calls does.
+// changesLetterCount is false for storing or removing an intent, which every operation that calls does.
 func changesLetterCount(l *store.Letter) bool {
 	return l.Error != unfinished || l.Pin == "" && l.Status != ""
 }
 
-// countLetters leaves out the pins of operations that are running.
+// countLetters leaves out the intents of operations that are running.
 func (e *Engine) countLetters(s *shard.Shard) int64 {
 	db := s.Store()
 	count := db.CountLetters(open)
-	e.mu.Lock()
-	inFlight := slices.Collect(maps.Keys(e.inFlight))
-	e.mu.Unlock()
+	inFlight := e.operations.all()
 	for i := 0; i < len(inFlight) && count > 0; i++ {
-		if pin := db.Pinned(hexID(inFlight[i])); pin != nil && pin.Status == open {
+		if intent := db.Pinned(hexID(inFlight[i])); intent != nil && intent.Status == open {
 			count--
 		}
 	}

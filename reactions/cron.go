@@ -43,7 +43,8 @@ func hasTimesOfDay(line string) bool {
 }
 
 // nextCronTime returns a stored timer's first time after a moment, or 0 if it has none.
-// After the clock was set back, that is not the time that it last ran for, nor a fixed hour of the day before that.
+// If the clock was set back, it skips the time that the timer last ran for, and for a line with fixed
+// hours the 24 hours before that too, so that those runs are not repeated.
 func nextCronTime(d *detail, after int64) int64 {
 	cron, err := clock.ParseCron(d.Cron)
 	if err != nil {

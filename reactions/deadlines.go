@@ -21,7 +21,7 @@ func (st *step) reach(d *detail) {
 		return
 	}
 	fired := append(st.progress.Fired, app.Deadline{Name: d.Deadline, At: d.Time})
-	// A name's last moment is never forgotten, since the state may hold it for good.
+	// The latest moment of each name is kept, since the state may go on naming it and it must not fire again.
 	for i := 0; i < len(fired) && len(fired) > firedMemory; i++ {
 		if slices.ContainsFunc(fired[i+1:], named(fired[i].Name)) {
 			fired = slices.Delete(fired, i, i+1)
@@ -43,6 +43,7 @@ func named(name string) func(app.Deadline) bool {
 	return func(d app.Deadline) bool { return d.Name == name }
 }
 
+// setDeadlines replaces the pending deadlines with those that the handler's state names. key is the step's idempotency key.
 func (st *step) setDeadlines(deadlines []app.Deadline, process *app.Process, key string) error {
 	before := st.progress
 	st.progress.Deadlines, st.progress.Setters, st.progress.Since = nil, nil, nil

@@ -4,11 +4,16 @@
 // All take one path. The handler runs on a goroutine of its own, holding no
 // transaction, and what it decides is staged. One message to the shard's actor
 // then checks that the claim still holds and that no loaded stream has moved,
-// and stores the staged writes together with the done mark, or stores nothing.
+// and stores the staged writes and deletes the task in one batch, or stores nothing.
 //
 // Work that outlives a request is a task: a row that is written in the same
 // batch as its cause and deleted in the same batch as its effects. Nothing but
-// running attempts is in memory, and nothing polls.
+// running attempts is in memory, and nothing polls. A task waits in a queue, which
+// shares out concurrency, and in a lane, whose tasks run one at a time and in order.
+// It is claimed, durably, before it runs, so that a crash during it is noticed. One
+// that keeps failing becomes a dead letter. kinds.go lists the kinds of task.
+//
+// Requests from clients and from other tenants enter at Engine.Deliver.
 package reactions
 
 import (
@@ -60,9 +65,10 @@ type Engine struct {
 	meter  observe.Meter
 	tracer observe.Tracer
 	// backlog sums the awake tenants' pending work.
-	backlog atomic.Int64
-	hold    hold
-	chains  chains
+	backlog    atomic.Int64
+	hold       hold
+	chains     chains
+	operations identityLocks
 	// stopWatching ends watchClock.
 	stopWatching func()
 
@@ -70,15 +76,14 @@ type Engine struct {
 	holder int64
 	claims atomic.Int64
 	slots  *slots
-	// ctx ends when a stop runs out of patience.
+	// ctx ends when Close stops waiting for the running attempts.
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	// mu guards stopping, so that running counts no new attempt once Close waits for it.
 	mu       sync.Mutex
 	stopping bool
 	running  sync.WaitGroup
-	// inFlight holds the identities of the remembered operations that run now.
-	inFlight map[store.ID]chan struct{}
 }
 
 // New returns an engine whose shards all sleep.
@@ -87,7 +92,8 @@ func New(config Config) *Engine {
 		Models: config.Models, catalog: config.Catalog, services: config.Services, wake: config.Wake,
 		router: config.Router, publisher: config.Publisher, meter: config.Shards.Meter, tracer: config.Tracer,
 		limits: config.Shards.Limits, clock: config.Shards.Clock, log: config.Shards.Log,
-		holder: rand.Int64(), slots: newSlots(config.Shards.Limits.Attempts), inFlight: map[store.ID]chan struct{}{},
+		holder: rand.Int64(), slots: newSlots(config.Shards.Limits.Attempts),
+		operations: identityLocks{unlocked: map[store.ID]chan struct{}{}},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	config.Shards.Reactor = e.newScheduler
@@ -164,6 +170,7 @@ func parseID(text string) (id store.ID) {
 	return id
 }
 
+// terminal returns a failure that no retry can mend, so that its task becomes a dead letter at once.
 func terminal(format string, args ...any) error {
 	err := app.Errorf(app.HandlerFailed, format, args...)
 	err.Terminal = true

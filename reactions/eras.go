@@ -10,7 +10,7 @@ import (
 // may be restored or deleted meanwhile. It then rests on what is no longer so,
 // and must neither store anything nor reach outside.
 
-// outdated says why the attempt may have no more effect, if so.
+// outdated returns an error if the attempt's tenant was restored or deleted since it began, or one that it called was restored.
 func (a *attempt) outdated() error {
 	eras := a.engine.Shards.Eras
 	if err := eras.Check(a.tenant, a.era); err != nil {
@@ -25,8 +25,8 @@ func (a *attempt) outdated() error {
 	return nil
 }
 
-// hindrance says why the handler cannot go on, if so.
-func (a *attempt) hindrance() error {
+// cannotGoOn returns an error if the attempt is outdated, out of time or interrupted.
+func (a *attempt) cannotGoOn() error {
 	if err := a.outdated(); err != nil {
 		return err
 	}
@@ -44,19 +44,6 @@ func (a *attempt) lastDelete(tenant string) int64 {
 	return last
 }
 
-// refuseOutdated fails a parcel whose sender was restored or deleted while it was on its way.
-func (e *Engine) refuseOutdated(p *Parcel) (refused bool) {
-	sender := p.Calls[0].Cause.Caller.Tenant
-	if sender == "" {
-		return false
-	}
-	err := e.Shards.Eras.Check(sender, p.Era)
-	for i := 0; i < len(p.Calls) && err != nil; i++ {
-		p.Calls[i].Err = app.Errorf(app.Conflict, "%v", err)
-	}
-	return err != nil
-}
-
 // contacts returns the marks by which a restore finds the other tenants that messages went to.
 func (a *attempt) contacts(messages map[app.Target]int) (marks []store.Mark) {
 	tenants := map[string]bool{}
@@ -68,7 +55,7 @@ func (a *attempt) contacts(messages map[app.Target]int) (marks []store.Mark) {
 	return marks
 }
 
-// noteCalls stores the attempt's contacts by calls, which have their effect however it ends.
+// noteCalls marks the tenants that the attempt has called. It is stored even if the attempt fails, since a call commits by itself.
 func (a *attempt) noteCalls(s *shard.Shard) {
 	if marks := a.contacts(a.calls); len(marks) > 0 {
 		s.Append(&store.Batch{Marks: marks})

@@ -19,6 +19,7 @@ func generation(s *shard.Shard, identity store.ID) string {
 	return fmt.Sprint(generationCount(s, identity), "@", s.Store().Birth())
 }
 
+// generationCount is kept in the table of receipts, because that never expires, though it is no receipt.
 func generationCount(s *shard.Shard, identity store.ID) string {
 	if record := s.Store().Receipts.Find(generationID(identity), 0); record != nil {
 		return string(record.Reply)

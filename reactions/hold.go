@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/shard"
 )
 
 // hold stops calls and sends between tenants for a while. Backups of several
 // tenants that are made meanwhile fit together: none has received what another has not sent.
 type hold struct {
-	// crossing is held for reading by each parcel that is between tenants.
+	// crossing is held for reading by each request that is between tenants.
 	crossing sync.RWMutex
 	// changing orders the calls of Hold.
 	changing sync.Mutex
@@ -55,20 +56,17 @@ func (e *Engine) Hold(r HoldRequest) error {
 
 var errHeld = app.Errorf(app.Unavailable, "calls and sends between tenants are held for a backup or a restore")
 
-// deliver is Engine.Deliver for an attempt's parcel.
-func (a *attempt) deliver(p *Parcel) {
-	if h := &a.engine.hold; p.Tenant != a.tenant {
+// deliver is Engine.Deliver for an attempt's request.
+func (a *attempt) deliver(r Request) []shard.Result {
+	if h := &a.engine.hold; r.Tenant != a.tenant {
 		// Waiting for the lock could deadlock a chain of calls with Hold.
 		entered := h.crossing.TryRLock()
 		if entered {
 			defer h.crossing.RUnlock()
 		}
 		if !entered || h.active() {
-			for _, call := range p.Calls {
-				call.Err = errHeld
-			}
-			return
+			return r.Fail(errHeld)
 		}
 	}
-	a.engine.Deliver(a.ctx, p)
+	return a.engine.Deliver(a.ctx, r)
 }

@@ -47,7 +47,7 @@ type givenUp struct {
 	batch  store.Batch
 }
 
-// giveUp stores a task's letter and its done mark, and nothing that it staged.
+// giveUp turns a task into a dead letter, and stores nothing that its run staged.
 func (c *claim) giveUp(s *shard.Shard, task *store.Task, failure *app.Error) {
 	e := c.runner.engine
 	letter := newLetter(s, task, failure)
@@ -85,7 +85,7 @@ func (e *Engine) Letters(tenant string, filter store.LetterFilter, limit int64) 
 	return letters, err
 }
 
-// findLetters leaves out the pins of operations that are still running.
+// findLetters leaves out the intents of operations that are still running.
 func (e *Engine) findLetters(s *shard.Shard, filter store.LetterFilter, limit int64) []*store.Letter {
 	for {
 		page := s.Store().Letters(filter, limit)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
 
 	"github.com/actord/actord/app"
@@ -13,68 +12,70 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-var rerunPause = app.Retry{FirstMillis: 2, MaxMillis: 500}
+var rerunDelay = app.Retry{FirstMillis: 2, MaxMillis: 500}
 
-// operation is one delivery of an operation. It implements work.
+// operation is one delivery of an operation: a first arrival, a repeat, or the retry of its dead letter. It implements work.
 type operation struct {
-	*shard.Call
+	// Call is a copy, whose Once and Payload a delivery may replace.
+	shard.Call
 	catalog *catalog.Catalog
-	Errand
-	// era is the one in which the work began that it belongs to.
+	Invocation
+	result shard.Result
+	// era is the one in which the operation began, or the work that called it.
 	era int64
-	// creates is set for a client that may create the tenant, and resuming for the retry of a letter.
-	creates, resuming bool
-	// forClient is set unless an attempt has called or sent it.
-	forClient bool
+	// forClient is set unless an attempt has called or sent it, and creates if that client may create the tenant.
+	forClient, creates bool
+	// resuming is set for the retry of a dead letter.
+	resuming bool
 
 	ctx context.Context
-	// fresh means that identity was made up here.
+	// fresh says that Identity was made up for this delivery, so that no other can repeat it.
 	fresh bool
-	// parent is what the identities of its calls derive from.
-	parent string
-	// root is its attempts'.
-	root string
-	// pinned means that the identity and payload are stored, and inherited that an earlier delivery did so.
-	pinned, inherited bool
-	// keyTime is Began by the clock of keys, and age how far that clock had moved on when this delivery began.
+	// callSeed is what the identities of its calls derive from, and lineageRoot what the lineages of its events do.
+	callSeed, lineageRoot string
+	// hasIntent says that its intent is stored, and inherited that an earlier delivery stored it.
+	hasIntent, inherited bool
+	// keyTime is the shard's KeyTime when the identity first ran, and age how much of that time had passed when this delivery began.
 	keyTime, age int64
-	// onlyCall is as in the pin's detail.
-	onlyCall     string
-	called       bool
-	result       []byte
+	// onlyCall is the intent's detail.OnlyCall, and called says that this delivery has made a call.
+	onlyCall string
+	called   bool
+	// value is what the last run of the handler returned.
+	value []byte
+	// conflicts counts the runs that were undone because a stream had moved.
 	conflicts    int64
 	lastConflict error
 }
 
-func (e *Engine) operateForClient(op *operation) {
-	call, tenant, queue := op.Call, op.Target.Tenant, op.Target.Name
-	var exists bool
-	if exists, call.Err = e.Shards.Exists(tenant); call.Err != nil {
-		return
-	} else if !exists && !op.creates {
-		call.Err = app.Errorf(app.NotFound, "no tenant %q", tenant)
-		return
-	} else if !exists {
+// operateForClient runs an operation that no attempt is behind, and which must thus be admitted first.
+func (e *Engine) operateForClient(op *operation) shard.Result {
+	tenant, queue := op.Target.Tenant, op.Target.Name
+	exists, err := e.Shards.Exists(tenant)
+	switch {
+	case err != nil || exists:
+	case op.creates:
 		// A payload that the handler refuses must create no tenant.
-		if call.Err = call.Endpoint.Validate(call.Target, call.Payload); call.Err != nil {
-			return
-		}
+		err = op.Endpoint.Validate(op.Target, op.Payload)
+	default:
+		err = app.Errorf(app.NotFound, "no tenant %q", tenant)
+	}
+	if err != nil {
+		return shard.Result{Err: err}
 	}
 	if !e.enter(1) {
-		call.Err = app.Errorf(app.Unavailable, "the server is stopping")
-		return
+		return shard.Result{Err: app.Errorf(app.Unavailable, "the server is stopping")}
 	}
 	defer e.running.Done()
 	// Only the first operation of a chain takes a slot, so chains cannot wait on each other.
 	if n, _ := e.slots.take(tenant, queue, 1, nil); n == 0 {
-		call.Err = app.Errorf(app.Unavailable, "too many attempts are running; the node's limit is %d", e.limits.Attempts)
-		return
+		return shard.Result{Err: app.Errorf(app.Unavailable, "too many attempts are running; the node's limit is %d", e.limits.Attempts)}
 	}
 	defer e.slots.give(tenant, queue, 1)
-	e.operate(e.ctx, op)
+	return e.operate(e.ctx, op)
 }
 
-func (e *Engine) operate(ctx context.Context, op *operation) {
+// operate runs op as an attempt, unless it repeats a delivery that has finished.
+func (e *Engine) operate(ctx context.Context, op *operation) shard.Result {
 	if op.fresh = op.Identity == (store.ID{}); op.fresh {
 		_, _ = rand.Read(op.Identity[:])
 		if op.Endpoint.Once != nil {
@@ -82,10 +83,10 @@ func (e *Engine) operate(ctx context.Context, op *operation) {
 		}
 	}
 	if op.Once != nil {
-		if op.Err = e.takeOff(ctx, op.Identity); op.Err != nil {
-			return
+		if err := e.operations.lock(ctx, op.Identity); err != nil {
+			return shard.Result{Err: err}
 		}
-		defer e.land(op.Identity)
+		defer e.operations.unlock(op.Identity)
 	}
 	var cancel context.CancelFunc
 	op.ctx, cancel = context.WithTimeout(ctx, e.limits.AttemptTime)
@@ -107,48 +108,22 @@ func (e *Engine) operate(ctx context.Context, op *operation) {
 		err = e.perform(op.Target.Tenant, op)
 	}
 	if err != nil {
-		op.Outcome = shard.Outcome{Err: err}
+		return shard.Result{Err: err}
 	}
-}
-
-// takeOff waits until no other delivery of identity is running.
-func (e *Engine) takeOff(ctx context.Context, identity store.ID) error {
-	for {
-		e.mu.Lock()
-		landed := e.inFlight[identity]
-		if landed == nil {
-			e.inFlight[identity] = make(chan struct{})
-		}
-		e.mu.Unlock()
-		if landed == nil {
-			return nil
-		}
-		select {
-		case <-landed:
-		case <-ctx.Done():
-			return app.Errorf(app.Timeout, "an earlier delivery of the call is still running")
-		}
-	}
-}
-
-func (e *Engine) land(identity store.ID) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	close(e.inFlight[identity])
-	delete(e.inFlight, identity)
+	return op.result
 }
 
 // begin answers a repetition, or else picks up what earlier deliveries left.
 func (op *operation) begin(s *shard.Shard) (answered bool) {
-	if op.Outcome, answered = s.Recall(op.Once); answered {
+	if op.result, answered = s.Recall(op.Once); answered {
 		return true
 	}
-	op.parent, op.root = hexID(op.Identity), s.Root(op.Once)
+	op.callSeed, op.lineageRoot = hexID(op.Identity), s.LineageRoot(op.Once)
 	if op.Once == nil || op.fresh {
 		return false
 	}
 	op.keyTime = s.KeyTime()
-	op.parent += generation(s, op.Identity)
+	op.callSeed += generation(s, op.Identity)
 	return op.inherit(s)
 }
 
@@ -158,13 +133,13 @@ func (op *operation) isSend() bool { return op.Once.ForGood() }
 func (op *operation) run(a *attempt) error {
 	if op.conflicts > quickReruns {
 		select {
-		case <-time.After(backOff(rerunPause, op.conflicts-quickReruns)):
+		case <-time.After(backOff(rerunDelay, op.conflicts-quickReruns)):
 		case <-op.ctx.Done():
 		}
 	}
 	a.ctx, a.catalog, a.handler, a.number, a.operation = op.ctx, op.catalog, op.Target.Name, 1, op
 	a.key = hexID(shard.Identity("attempt", a.tenant, a.handler, hexID(op.Identity)))
-	a.cause, a.root, a.era = op.Cause, op.root, op.era
+	a.cause, a.lineageRoot, a.era = op.Cause, op.lineageRoot, op.era
 	a.cause.CorrelationID, a.cause.CausationID = cmp.Or(a.cause.CorrelationID, a.key), cmp.Or(a.cause.CausationID, a.key)
 	a.trace()
 	if err := a.expired(); err != nil {
@@ -177,7 +152,7 @@ func (op *operation) run(a *attempt) error {
 		return err
 	}
 	err = op.Endpoint.CheckResult(response)
-	op.result = response.Result
+	op.value = response.Result
 	return err
 }
 
@@ -185,22 +160,22 @@ func (*operation) kindName() string { return operationKind }
 
 func (*operation) goingOutside(*attempt) {}
 
-// holds looks for the record again, since the tenant may have been on another node meanwhile.
-func (op *operation) holds(s *shard.Shard) bool {
-	outcome, found := s.Recall(op.Once)
+// owned looks for the once record again, since a repeat may have finished on another node meanwhile.
+func (op *operation) owned(s *shard.Shard) bool {
+	result, found := s.Recall(op.Once)
 	if found {
-		op.Outcome = outcome
+		op.result = result
 	}
 	return !found
 }
 
 func (op *operation) succeeded(s *shard.Shard, a *attempt, batch *store.Batch) {
-	op.Outcome = shard.Outcome{
-		Reply: slices.Concat([]byte(`{"result":`), op.result, []byte("}")),
+	op.result = shard.Result{
+		Reply: shard.Reply{Value: op.value},
 		Wrote: op.CallWrote || len(batch.Events) > 0 || len(batch.Tasks) > 0 || len(batch.Done) > 0,
 	}
-	s.Remember(batch, op.Once, &op.Outcome)
-	op.unpin(s, batch)
+	s.Remember(batch, op.Once, &op.result)
+	op.removeIntent(s, batch)
 	if !op.fresh && (len(a.sends) > 0 || op.Once != nil && op.CallWrote) {
 		endGeneration(s, op.Identity, batch)
 	}
@@ -222,11 +197,11 @@ func (op *operation) failed(s *shard.Shard, a *attempt, err error) {
 	failure := catalog.Report(a.engine.log, a.tenant, a.handler, err)
 	failure.RetryAfter = max(failure.RetryAfter, a.askedWait)
 	var batch store.Batch
-	op.settlePin(s, failure, &batch)
-	if op.Outcome = (shard.Outcome{Err: failure}); op.isSend() && failure.Code.Refusal() && (op.CallWrote || op.pinned) {
+	op.settleIntent(s, failure, &batch)
+	if op.result = (shard.Result{Err: failure}); op.isSend() && failure.Code.Refusal() && (op.CallWrote || op.hasIntent) {
 		// A refusal would have the sender undo what has partly happened.
-		op.Err = terminal("%s is half done: a call of it wrote, and then: %v", a.handler, failure)
+		op.result.Err = terminal("%s is half done: a call of it wrote, and then: %v", a.handler, failure)
 	}
-	s.Remember(&batch, op.Once, &op.Outcome)
+	s.Remember(&batch, op.Once, &op.result)
 	s.Append(&batch)
 }

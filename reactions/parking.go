@@ -26,14 +26,14 @@ func (c *claim) park(_ *shard.Shard, g *givenUp) {
 	st.instance.Letter = letter.ID
 	st.progress.Failures++
 	st.record(app.ProcessFailed, about)
-	shard.Descend(fmt.Sprint(c.key(d), " failure ", st.progress.Failures), st.events)
+	shard.SetLineages(fmt.Sprint(c.key(d), " failure ", st.progress.Failures), st.events)
 	st.store(batch)
 	task.State, task.Holder, task.Claim, task.Error = store.Parked, 0, 0, ""
 	letter.Parked = task.ID
 	batch.Tasks = append(batch.Tasks, task)
 }
 
-// unpark takes the letter off its instance, and drops the resumption of an earlier retry.
+// unpark takes the letter off its instance, and deletes any task that an earlier retry left to record its resumption.
 func unpark(s *shard.Shard, letter *store.Letter, batch *store.Batch) *step {
 	if old := s.Store().Named(resumeKind, letter.Lane); old != nil {
 		batch.Done = append(batch.Done, old)

@@ -63,7 +63,7 @@ func (f *fanOut) catchUp() (found bool) {
 	return found
 }
 
-// unrouted counts the reactions that have returned and not caught up yet.
+// unrouted counts the reactions that are deployed again and have not caught up yet.
 func (f *fanOut) unrouted() (count int64) {
 	for name := range f.pauses() {
 		if f.engine.catalog().Reaction(name) != nil {

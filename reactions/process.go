@@ -37,8 +37,8 @@ type progress struct {
 	Since map[string]int64 `json:"since,omitzero"`
 	// Failures counts the steps that were given up.
 	Failures int64 `json:"failures,omitzero"`
-	// Timeout is the trigger of the timeout, once that has run. Events that it
-	// caused are the follow-ups.
+	// Timeout is the trigger of the timeout, once that has run. An instance that has
+	// timed out still handles the events that its timeout caused.
 	Timeout string `json:"timeout,omitzero"`
 }
 

@@ -26,7 +26,7 @@ const (
 	publishGap  = 20 * time.Millisecond
 )
 
-var publishPause = app.Retry{FirstMillis: 250, MaxMillis: 30_000}
+var publishDelay = app.Retry{FirstMillis: 250, MaxMillis: 30_000}
 
 // publishing keeps a task in the tenant while it has unpublished events.
 type publishing struct {
@@ -85,7 +85,7 @@ func (c *claim) runPublishing(a *attempt, _ *detail) (err error) {
 	return nil
 }
 
-// publishingFailed never gives up.
+// publishingFailed retries without end, since no event may be left out.
 func (c *claim) publishingFailed(s *shard.Shard, err error) (rescheduled bool) {
 	c.drop()
 	task := *c.task
@@ -93,6 +93,6 @@ func (c *claim) publishingFailed(s *shard.Shard, err error) (rescheduled bool) {
 	if task.Attempts == 1 {
 		c.runner.engine.log.Warn("publishing failed, and is tried again until it works", "tenant", s.Tenant(), "error", err)
 	}
-	release(s, task, backOff(publishPause, task.Attempts))
+	release(s, task, backOff(publishDelay, task.Attempts))
 	return true
 }

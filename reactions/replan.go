@@ -7,9 +7,9 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// When the clock is set back, the store makes each wait that began at a later
-// time begin again. Nobody knows which of the two times was the right one, so a
-// task that falls due for that reason is looked at once more before it runs.
+// When the machine's clock is set back, the store restarts each wait that began after
+// the new time, so that none lasts longer than was asked. But the clock may be put forward
+// again, so a task that falls due after such a restart is checked once more before it runs.
 
 // watchClock has the awake tenants notice when the clock is set back. The wake index sees to the others.
 func (e *Engine) watchClock() (stop func()) {

@@ -15,7 +15,7 @@ import (
 const sendsPerAttempt = 256
 
 func (a *attempt) send(m app.Message, orElse *app.Message) error {
-	// What the target makes of it is found out on delivery, so that a refusal has one path.
+	// Only the form is checked here. The target is looked up on delivery, so that every refusal leads to the fallback or a letter.
 	target := m.Target
 	err := cmp.Or(app.CheckTenant(target.Tenant), app.CheckName("handler", target.Name),
 		catalog.CheckOutput("payload", &m.Payload, a.engine.limits.BodyBytes))
@@ -104,24 +104,28 @@ func (c *claim) runSends(a *attempt, _ *detail) error {
 	if calls[0].Target.IsOperation() {
 		c.goingOutside(a)
 	}
-	parcel := a.parcel(deliveries[0].detail.Reach, calls...)
-	a.deliver(parcel)
+	request := a.request(deliveries[0].detail.Reach, calls...)
+	request.MaxReplyBytes = MaxUnreadReplyBytes
+	results := a.deliver(request)
 
-	for i, call := range calls {
-		if parcel.Stops(call.Err) {
-			if deliveries = deliveries[:i]; i == 0 {
-				return call.Err
-			}
+	// The sends from the first that is unsettled stay in their lane, for the next attempt.
+	var refusals []error
+	for _, result := range results {
+		if request.Stops(result.Err) {
 			break
 		}
+		refusals = append(refusals, result.Err)
+	}
+	if len(refusals) == 0 {
+		return results[0].Err
 	}
 	c.finish = func(s *shard.Shard, batch *store.Batch) {
-		for i := range deliveries {
+		for i, refusal := range refusals {
 			if i > 0 {
 				batch.Done = append(batch.Done, deliveries[i].task)
 			}
-			if deliveries[i].call.Err != nil {
-				deliveries[i].refused(a.engine, s, batch)
+			if refusal != nil {
+				deliveries[i].refused(a.engine, s, refusal, batch)
 			}
 		}
 	}
@@ -134,8 +138,8 @@ func (a *attempt) prepareDelivery(task *store.Task) (delivery, error) {
 		return delivery{}, err
 	}
 	call := a.resolve(app.Message{Target: d.Message.Target, Payload: d.Message.Payload}, d.Reach)
-	if call.Err == nil {
-		call.Err = a.engine.Shards.Eras.CheckSend(d.Message.Target.Tenant, d.LastDelete)
+	if call.Refused == nil {
+		call.Refused = a.engine.Shards.Eras.CheckSend(d.Message.Target.Tenant, d.LastDelete)
 	}
 	call.Cause, call.Once = d.Cause, &shard.Once{ID: shard.Identity(d.Trigger, task.Salt), Digest: shard.Digest(d.Message.Payload)}
 	if call.Target.IsOperation() {
@@ -145,11 +149,11 @@ func (a *attempt) prepareDelivery(task *store.Task) (delivery, error) {
 }
 
 // refused runs the send's fallback, or else files a letter.
-func (d *delivery) refused(e *Engine, s *shard.Shard, batch *store.Batch) {
+func (d *delivery) refused(e *Engine, s *shard.Shard, refusal error, batch *store.Batch) {
 	target := d.call.Target
-	if app.CodeOf(d.call.Err) == app.KeyReused {
-		// The other one was applied, so only a person can say what is owed.
-		d.call.Err = fmt.Errorf("it took this send with another payload before a restore; a retry sends this one as well: %w", d.call.Err)
+	if app.CodeOf(refusal) == app.KeyReused {
+		// The target applied this send with another payload, so only a person can say what is owed.
+		refusal = fmt.Errorf("it took this send with another payload before a restore; a retry sends this one as well: %w", refusal)
 	} else if orElse := d.detail.OrElse; orElse != nil {
 		fallback := detail{Trigger: d.detail.Trigger, Cause: d.detail.Cause, Message: *orElse}
 		fallback.Cause.Caller.Tenant = ""
@@ -157,7 +161,7 @@ func (d *delivery) refused(e *Engine, s *shard.Shard, batch *store.Batch) {
 		batch.Tasks = append(batch.Tasks, newTask(work, s.Now()))
 		return
 	}
-	letter := newLetter(s, d.task, app.Errorf(app.Rejected, "tenant %s refused %s: %v", target.Tenant, target, d.call.Err))
+	letter := newLetter(s, d.task, app.Errorf(app.Rejected, "tenant %s refused %s: %v", target.Tenant, target, refusal))
 	// The target remembers the refusal, so a retry has to be a new send.
 	letter.Salt += "+"
 	letter.Attempts++

@@ -1,8 +1,11 @@
 package reactions_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,6 +17,7 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/reactions"
 )
 
 func send(id string, n int64) fixture.Step {
@@ -51,6 +55,32 @@ func TestSendsArriveOnceAndInOrderThroughFailuresAndSleep(t *testing.T) {
 	}, Patience, Tick, "all have arrived")
 	w.BeforeCommit(nil)
 	require.Equal(t, want, streams(other.Events())[1:], "the order of arrival")
+}
+
+// verbose gives the command add_open a result of a quarter of what sends may hold at once.
+type verbose struct{ app.Module }
+
+func (v verbose) Invoke(ctx context.Context, limit time.Duration, r *app.Request, host app.Host) (*app.Response, error) {
+	response, err := v.Module.Invoke(ctx, limit, r, host)
+	if err == nil && r.Kind == app.Decide && r.Target.Name == "add_open" {
+		response.Result = []byte(strconv.Quote(strings.Repeat("x", reactions.MaxUnreadReplyBytes/4)))
+	}
+	return response, err
+}
+
+func TestSendsWithLargeRepliesTravelAFewAtATimeAndAllArriveInOrder(t *testing.T) {
+	w := NewWith(t, verbose{Fixture(t)})
+	other := w.In("other")
+	other.Run("exists", "stamp", "")
+	var script []fixture.Step
+	var want []string
+	for i := range 12 {
+		script, want = append(script, send(fmt.Sprint(i), 1)), append(want, fmt.Sprint(i))
+	}
+	w.Script("s", script...)
+	w.Advance(time.Second)
+	require.Equal(t, want, streams(other.Events())[1:], "the order of arrival")
+	require.Equal(t, int64(1+3), w.Node.Claims(), "the attempts: the script's, and one for every four sends")
 }
 
 func TestRestoringTheSenderNeitherDoublesASendNorDropsANewOne(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 // lookahead is how many of a queue's waiters are considered for a freed slot.
 const lookahead = 8
 
-// slots shares a node's attempts among tenants and queues. The more a tenant
-// and a queue hold, the sooner they must stop, so that some are always left for
-// others: one queue of one tenant gets half at most.
+// slots shares the node's limit on attempts among tenants and queues. Each attempt takes
+// one slot. The more a tenant and a queue have taken, the more must be free for them to get
+// another, so that some are always left for others: one queue of one tenant gets half at most.
 type slots struct {
 	mu                sync.Mutex
 	free              int
@@ -77,7 +77,7 @@ func (s *slots) withdraw(request *slotRequest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if request.granted {
-		s.handOver(request.tenant, request.queue, 1)
+		s.release(request.tenant, request.queue, 1)
 	} else {
 		s.waiting[request.queue] = slices.DeleteFunc(s.waiting[request.queue], func(r *slotRequest) bool { return r == request })
 	}
@@ -87,12 +87,12 @@ func (s *slots) give(tenant, queue string, n int) {
 	if n > 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.handOver(tenant, queue, n)
+		s.release(tenant, queue, n)
 	}
 }
 
-// handOver serves those in line before the giver can take the slots again.
-func (s *slots) handOver(tenant, queue string, n int) {
+// release frees slots, and serves those in line before the giver can take them again.
+func (s *slots) release(tenant, queue string, n int) {
 	s.adjust(tenant, queue, -n)
 	for queue, line := range s.waiting {
 		for i := 0; i < min(len(line), lookahead); {

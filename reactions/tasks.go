@@ -15,7 +15,7 @@ const suspectQueue = ":suspects"
 
 func isReaction(queue string) bool { return !strings.HasPrefix(queue, ":") }
 
-// ownLane orders a task behind nothing, yet lets it count as pending.
+// ownLane returns a lane for one task, which thus waits for no other. Only tasks in lanes count as pending.
 func ownLane() string { return "#" + newID() }
 
 // newTask returns a task that is due at once.
@@ -30,9 +30,9 @@ func newWaitingTask(work store.Work, since, due int64) *store.Task {
 	return task
 }
 
-// detail is what a task needs if it has no event.
+// detail is what a task needs if no event triggered it. It is stored as JSON, and each kind uses some of its fields.
 type detail struct {
-	// Trigger stands in for the event's id.
+	// Trigger identifies what caused the task, as an event's id does. Its idempotency key derives from it.
 	Trigger string    `json:"trigger,omitzero"`
 	Cause   app.Cause `json:"cause,omitzero"`
 	Message message   `json:"message,omitzero"`
@@ -46,12 +46,12 @@ type detail struct {
 	LastDelete int64 `json:"last_delete,omitzero"`
 	// Retry holds a timer's own settings.
 	Retry app.Retry `json:"retry,omitzero"`
-	// KeyTime is when an operation first ran, by the clock of keys.
+	// KeyTime is when an operation first ran, by the shard's KeyTime.
 	KeyTime int64 `json:"key_time,omitzero"`
-	// Sent marks a pinned operation that came as a send.
+	// Sent marks the intent of an operation that came as a send.
 	Sent bool `json:"sent,omitzero"`
-	// OnlyCall is the identity of its call, while all its deliveries have made
-	// just that one, to a command that declares once.
+	// OnlyCall is, in an intent, the identity of the operation's call, as long as all
+	// its deliveries have made just that one, to a command that declares once.
 	OnlyCall string `json:"only_call,omitzero"`
 }
 

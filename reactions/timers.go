@@ -35,7 +35,7 @@ func dueTime(timer app.Timer, now int64) (int64, error) {
 type timerChange struct {
 	timer app.Timer
 	call  *shard.Call
-	// trigger stands for the timer's first run.
+	// trigger is the detail.Trigger of the timer's first run.
 	trigger string
 	orElse  *message
 }
@@ -83,7 +83,7 @@ func (t timerChange) store(s *shard.Shard, batch *store.Batch) (due int64) {
 	}
 	since := s.Now()
 	if due, _ = dueTime(t.timer, since); t.timer.Cron == "" && t.timer.At > since {
-		since = 0 // a moment stays the same, whatever the clock said when it was named
+		since = 0 // a timer for a given moment does not move if the clock is set back
 	}
 	d := detail{
 		Trigger: t.trigger, Cause: t.call.Cause, Message: message{t.call.Target, t.call.Payload},
@@ -117,9 +117,10 @@ func (a *attempt) schedule(m app.Message, timer app.Timer) (id []byte, err error
 	if err != nil {
 		return nil, err
 	}
-	// A cron line names moments, so its first run after a restore is not the first run from before.
-	if a.root != "" && timer.Cron == "" {
-		change.trigger = hexID(derive("timer", a.root, call.Target, len(a.timers)))
+	// A timer that is set again after a restore gets the same trigger, and so the same keys. A cron
+	// timer does not, since its first run is then for another moment.
+	if a.lineageRoot != "" && timer.Cron == "" {
+		change.trigger = hexID(derive("timer", a.lineageRoot, call.Target, len(a.timers)))
 	}
 	a.timers = append(a.timers, change)
 	size := catalog.FactBytes(&app.Fact{Payload: call.Payload})
@@ -153,8 +154,8 @@ func (a *attempt) storeTimers(s *shard.Shard, batch *store.Batch) {
 	}
 }
 
-// setTimer schedules a client's command, and gives call its outcome.
-func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) {
+// setTimer schedules a client's command.
+func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) (result shard.Result) {
 	change, err := e.newTimer(call, timer, catalog.For(call.Cause.Caller.Role))
 	once := call.Once
 	if once != nil {
@@ -170,18 +171,19 @@ func (e *Engine) setTimer(era int64, call *shard.Call, timer app.Timer) {
 	if err == nil {
 		err = e.Shards.DoSince(era, call.Target.Tenant, shard.Writer, func(s *shard.Shard) error {
 			var found bool
-			if call.Outcome, found = s.Recall(once); !found {
+			if result, found = s.Recall(once); !found {
 				var batch store.Batch
-				call.Wrote, call.Reply = true, encode(&client.Scheduled{Timer: change.timer.ID, Due: client.Time(change.store(s, &batch))})
-				s.Remember(&batch, once, &call.Outcome)
+				result.Wrote, result.Reply.Encoded = true, encode(&client.Scheduled{Timer: change.timer.ID, Due: client.Time(change.store(s, &batch))})
+				s.Remember(&batch, once, &result)
 				s.Append(&batch)
 			}
 			return nil
 		})
 	}
 	if err != nil {
-		call.Outcome = shard.Outcome{Err: err}
+		return shard.Result{Err: err}
 	}
+	return result
 }
 
 // CancelTimer removes a timer. If it is running, that run stores nothing.

@@ -11,7 +11,7 @@ const Any = -1
 // Expectation is where a client has seen a stream.
 type Expectation struct{ Version, Era int64 }
 
-// Call is a command or an operation whose payload its endpoint has accepted.
+// Call asks for a command or an operation. Once it is handed in, nothing changes it: how it ended is a Result.
 type Call struct {
 	Endpoint *catalog.Endpoint
 	Target   app.Target
@@ -25,27 +25,16 @@ type Call struct {
 	Line int64
 	// Fingerprint is stored for such a line when it applies.
 	Fingerprint [8]byte
-	// Outcome may hold an error beforehand, for a call that is not to run.
-	Outcome
+	// Refused, if set, is why the call must not run. It still takes its place in a
+	// sequence, and a repeat of a call that did run gets the first reply.
+	Refused error
 }
 
-// Outcome is how a call ended.
-type Outcome struct {
-	Err error
-	// Reply is the JSON for the caller.
-	Reply []byte
-	// Wrote says that the call changed something, and Replayed that it did so earlier.
-	Wrote, Replayed bool
-	// Postponed says that the call was not looked at, and is to be handed in again.
-	Postponed bool
-}
-
-// Resolve finds a message's endpoint and checks its payload. If either fails,
-// the call has its outcome already.
+// Resolve finds a message's endpoint and checks its payload. If either fails, the call is refused.
 func Resolve(deployed *catalog.Catalog, m app.Message, may catalog.Permission) *Call {
 	call := &Call{Target: m.Target}
-	if call.Endpoint, call.Err = deployed.Endpoint(m.Target, may); call.Err == nil {
-		call.Payload, call.Err = call.Endpoint.Accept(m.Payload)
+	if call.Endpoint, call.Refused = deployed.Endpoint(m.Target, may); call.Refused == nil {
+		call.Payload, call.Refused = call.Endpoint.Accept(m.Payload)
 	}
 	return call
 }

@@ -10,14 +10,14 @@ import (
 // Now is the shard's clock, by which its work falls due. It follows the machine's, but goes
 // back only between turns, and stands still through a step back that is within the tolerance.
 func (s *Shard) Now() int64 {
-	if g := s.gates[clockKey]; g == nil || g.holder == nil {
+	if g := s.gates[clockKey]; g == nil || g.lockedBy == nil {
 		s.now = max(s.now, s.all.config.Clock.Now())
 	}
 	s.now = max(s.now, s.store.Clock())
 	return s.now
 }
 
-// commandTime is the time that a command is told.
+// commandTime is the time that a command is told. Unlike Now, it never lies before that of an earlier command.
 func (s *Shard) commandTime() int64 { return max(s.Now(), s.store.CommandTime()) }
 
 // clockSlack is how far a wait may begin after the file's clock, which spares most commits a write.

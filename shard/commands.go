@@ -2,7 +2,6 @@ package shard
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
@@ -12,45 +11,48 @@ import (
 // minUnsavedBytes is how far even a small snapshot may fall behind.
 const minUnsavedBytes = 8 << 10
 
-// execute gives call its outcome, or parks j and returns false. early may be nil.
-func (s *Shard) execute(call *Call, early *forecast, j job) bool {
-	if outcome, found := s.Recall(call.Once); found {
-		call.Outcome = outcome
-		return true
+// execute runs one command in the turn: it answers a repeat from its record, or else decides the command and appends
+// its events and its record. If the stream is not ready, it parks j to be run again. early may be nil.
+func (s *Shard) execute(call *Call, early *forecast, j job) (result Result, parked bool) {
+	if earlier, found := s.Recall(call.Once); found {
+		return earlier, false
 	}
 	var batch store.Batch
 	var decision *app.Response
-	if call.Err == nil {
-		var err error
-		if decision, err = s.prepare(call, early, &batch, j); errors.Is(err, errParked) {
-			return false
+	var version int64
+	if result.Err = call.Refused; result.Err == nil {
+		if decision, version, result.Err = s.prepare(call, early, &batch, j); errors.Is(result.Err, errParked) {
+			return Result{}, true
 		}
-		call.Err = err
 	}
-	Descend(s.Root(call.Once), batch.Events)
-	s.Remember(&batch, call.Once, &call.Outcome)
-	if call.Wrote || len(batch.Receipts) > 0 {
+	if count := int64(len(batch.Events)); result.Err == nil {
+		result.Reply, result.Wrote = commandReply(version+count, s.store.Position()+count, decision), count > 0
+	}
+	SetLineages(s.LineageRoot(call.Once), batch.Events)
+	s.Remember(&batch, call.Once, &result)
+	if result.Wrote || len(batch.Receipts) > 0 {
 		s.Append(&batch)
 	}
-	if call.Wrote && len(decision.State) > 0 {
+	if result.Wrote && len(decision.State) > 0 {
 		s.store.SetSnapshot(keyOf(call.Target), store.Snapshot{Position: s.store.Position(), Code: call.Endpoint.Module.Hash, State: decision.State})
 	}
 	if decision != nil && decision.Kept.Slot != 0 {
 		s.store.SetKept(keyOf(call.Target), decision.Kept)
 	}
-	return true
+	return result, false
 }
 
-// prepare decides call, and puts its events into batch.
-func (s *Shard) prepare(call *Call, early *forecast, batch *store.Batch, j job) (decision *app.Response, err error) {
+// prepare loads call's stream, has its handler decide, and puts the events into batch. version is the stream's before them.
+func (s *Shard) prepare(call *Call, early *forecast, batch *store.Batch, j job) (decision *app.Response, version int64, err error) {
 	key := keyOf(call.Target)
-	if err := s.awaitTurn(key, j, nil); err != nil {
-		return nil, err
+	if err := s.awaitUnlocked(key, j, nil); err != nil {
+		return nil, 0, err
 	}
 	if want := call.Expected; want != nil && want.Era != Any && want.Era != s.store.Era() {
-		return nil, app.Errorf(app.VersionMismatch, "the ETag is from before the tenant was restored or deleted; read the state again")
+		return nil, 0, app.Errorf(app.VersionMismatch, "the ETag is from before the tenant was restored or deleted; read the state again")
 	}
 	stream, now := s.store.Stream(key), s.commandTime()
+	// A guest may have kept the decoded state from the last command. If it has lost it since, it answers Missed.
 	if stream.Kept.Slot != 0 && stream.Snapshot.Code == call.Endpoint.Module.Hash && s.gates[key] == nil {
 		decision, err = s.all.decide(call, &app.Request{Version: stream.Version, Time: now, Kept: stream.Kept, MayKeep: s.mayKeep(stream)})
 	}
@@ -63,12 +65,10 @@ func (s *Shard) prepare(call *Call, early *forecast, batch *store.Batch, j job) 
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	batch.Events = appendEvents(nil, call, decision.Facts, now)
-	count := int64(len(decision.Facts))
-	call.Reply, call.Wrote = reply(stream.Version+count, s.store.Position()+count, decision), count > 0
-	return decision, nil
+	return decision, stream.Version, nil
 }
 
 // request is the part of a command's request that a folded stream gives.
@@ -76,9 +76,9 @@ func (s *Shard) request(stream store.Stream, now int64) app.Request {
 	return app.Request{Version: stream.Version, Time: now, State: stream.Snapshot.State, MayKeep: s.mayKeep(stream)}
 }
 
-// mayKeep lets a snapshot fall behind by events of about its own size, so that
-// saving it costs each command little and catching up stays short. Near the
-// limit on states, every one is checked.
+// mayKeep reports whether the guest may keep the new state to itself, and not return it. The
+// snapshot may thus fall behind by events of about its own size, so that saving it costs each command
+// little and catching up stays short. A state near the size limit is always returned, to be checked.
 func (s *Shard) mayKeep(stream store.Stream) bool {
 	size := len(stream.Snapshot.State)
 	return stream.Unsaved < min(max(size, minUnsavedBytes), sliceBytes) && size < s.all.config.Limits.StateBytes/4
@@ -109,18 +109,4 @@ func appendEvents(events []app.Event, call *Call, facts []app.Fact, time int64) 
 		})
 	}
 	return events
-}
-
-// reply needs no escaping: event types are plain names, and the result is checked JSON.
-func reply(version, position int64, decision *app.Response) []byte {
-	out := append(make([]byte, 0, 96+len(decision.Result)), `{"version":`...)
-	out = append(strconv.AppendInt(out, version, 10), `,"position":`...)
-	out = append(strconv.AppendInt(out, position, 10), `,"events":[`...)
-	for i, fact := range decision.Facts {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(append(out, '"'), fact.Type...), '"')
-	}
-	return append(append(append(out, `],"result":`...), decision.Result...), '}')
 }

@@ -178,17 +178,16 @@ func TestAFailedCommitIsForgottenAndTheShardServesAgain(t *testing.T) {
 		w := New(t)
 		w.Add("a", 1)
 		w.BeforeCommit(func([]*store.Batch) error { return cause })
-		batch := calls(w, "k", N(10), N(-100), N(20))
-		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
-		for _, call := range batch {
-			Fails(t, call.Err, code, "the outcome is unknown")
+		results := execute(w, calls(w, "k", N(10), N(-100), N(20))...)
+		require.Len(t, results, 3)
+		for _, result := range results {
+			Fails(t, result.Err, code, "the outcome is unknown")
 		}
 		w.Totals(map[string]int64{"a": 1})
 
 		w.BeforeCommit(nil)
-		batch = calls(w, "k", N(10))
-		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: batch})
-		require.Equal(t, `{"version":2,"position":2,"events":["Added"],"result":11}`, string(batch[0].Reply), "the reply")
+		results = execute(w, calls(w, "k", N(10))...)
+		require.Equal(t, `{"version":2,"position":2,"events":["Added"],"result":11}`, string(results[0].Reply.JSON()), "the reply")
 	}
 }
 

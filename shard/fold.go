@@ -20,8 +20,8 @@ type fold struct {
 	key       store.Key
 	aggregate *catalog.Aggregate
 	snapshot  store.Snapshot
-	// owner began the fold. It goes first afterwards, since a job with other
-	// code would replace the snapshot.
+	// owner is the job that began the fold. It runs first afterwards, since a job
+	// from another deploy would replace the snapshot.
 	owner  job
 	cursor int64
 	// unapplied holds positions, newest first.

@@ -28,7 +28,8 @@ type forecast struct {
 	asked, made chan *guess
 	ended       atomic.Bool
 
-	// These belong to the actor. The forecast covers the calls before limit, and lead is its hits less its misses.
+	// These belong to the actor. The forecast covers the calls before limit, and lead counts
+	// the guesses that were used, less those that were not.
 	limit, lead int
 	latest      *guess
 }
@@ -41,18 +42,19 @@ type guess struct {
 	decision *app.Response
 }
 
-// foresee begins a forecast at the next call, unless one covers that. It reaches as far
-// as the states are at hand, since the actor would compete for the guest that keeps one.
+// foresee begins a forecast at the next call, unless one covers that. It stops before
+// the first stream whose state must be folded, or is kept inside a guest that the actor needs too.
 func (e *execution) foresee(s *Shard, bookmark int64) {
-	left := len(e.Calls) - e.next
-	if left < minForecastCalls || e.forecast != nil && e.next < e.forecast.limit {
+	next := len(e.results)
+	left := len(e.Calls) - next
+	if left < minForecastCalls || e.forecast != nil && next < e.forecast.limit {
 		return
 	}
 	var f *forecast
 	now, budget := s.commandTime(), forecastBytes
-	for i := e.next; i < len(e.Calls) && !s.turnIsOver(); i++ {
+	for i := next; i < len(e.Calls) && !s.turnIsOver(); i++ {
 		call := e.Calls[i]
-		if _, repeated := s.Recall(call.Once); repeated || call.Err != nil || e.passed(call, bookmark) {
+		if _, repeated := s.Recall(call.Once); repeated || call.Refused != nil || e.passed(call, bookmark) {
 			if f == nil {
 				return
 			}

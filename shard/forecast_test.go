@@ -27,8 +27,8 @@ func call(w *World, id, name, payload string, key *string) *shard.Call {
 	return node.ClientCall(w.Node.Catalog(), app.Message{Target: target, Payload: []byte(payload)}, app.Cause{Caller: app.Caller{Role: app.Admin}}, key)
 }
 
-func execute(w *World, calls ...*shard.Call) {
-	w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls})
+func execute(w *World, calls ...*shard.Call) []shard.Result {
+	return w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls})
 }
 
 // mixedCalls has rejections, bad payloads, repeated keys, expected versions and growing states.
@@ -56,20 +56,20 @@ func TestALongSequenceEndsAsItsCommandsWouldOneByOne(t *testing.T) {
 	w := New(t)
 	for _, seed := range []uint64{0, 1, 5, 20, 100} {
 		together, apart := w.In(fmt.Sprint("together", seed)), w.In(fmt.Sprint("apart", seed))
-		got, want := mixedCalls(together, seed), mixedCalls(apart, seed)
-		execute(together, got...)
-		for i := range want {
-			execute(apart, want[i])
-			require.Equal(t, describe(want[i]), describe(got[i]), fmt.Sprint("call ", i, " of seed ", seed))
+		got := execute(together, mixedCalls(together, seed)...)
+		for i, each := range mixedCalls(apart, seed) {
+			require.Equal(t, describe(execute(apart, each)[0]), describe(got[i]), fmt.Sprint("call ", i, " of seed ", seed))
 		}
 		require.Equal(t, apart.Cell("0"), together.Cell("0"), "the state")
 	}
 }
 
-func describe(c *shard.Call) string { return fmt.Sprintf("%s %v %v", c.Reply, c.Replayed, c.Err) }
+func describe(r shard.Result) string {
+	return fmt.Sprintf("%s %v %v", r.Reply.JSON(), r.Replayed, r.Err)
+}
 
 // interrupted runs 200 calls, and has intrude come while the first is decided.
-func interrupted(t *testing.T, each func(*World) *shard.Call, intrude func(*World)) (*World, []*shard.Call) {
+func interrupted(t *testing.T, each func(*World) *shard.Call, intrude func(*World)) (*World, []shard.Result) {
 	t.Helper()
 	var w *World
 	var intruder sync.WaitGroup
@@ -85,17 +85,16 @@ func interrupted(t *testing.T, each func(*World) *shard.Call, intrude func(*Worl
 	for range 200 {
 		calls = append(calls, each(w))
 	}
-	execute(w, calls...)
-	intruder.Wait()
-	return w, calls
+	defer intruder.Wait()
+	return w, execute(w, calls...)
 }
 
 func TestACommandDecidedEarlyIsDecidedAgainIfItsStreamMoved(t *testing.T) {
-	w, calls := interrupted(t,
+	w, results := interrupted(t,
 		func(w *World) *shard.Call { return call(w, "a", "add", N(1), nil) },
 		func(w *World) { execute(w, call(w, "a", "add", N(1000), nil)) })
-	require.Contains(t, string(calls[199].Reply), `"version":201`)
-	require.Contains(t, string(calls[199].Reply), `"result":1200`)
+	require.Equal(t, int64(201), results[199].Reply.Version)
+	require.Equal(t, "1200", string(results[199].Reply.Value))
 	w.Totals(map[string]int64{"a": 1200})
 }
 
@@ -181,10 +180,9 @@ func TestASequencePostponesWhatFollowsItsLimitOnReplies(t *testing.T) {
 		for range 50 {
 			calls = append(calls, call(w, "a", "add", N(n), nil))
 		}
-		w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
-		for i, each := range calls {
-			require.Equal(t, [2]bool{i >= 2, i >= 2}, [2]bool{each.Postponed, each.Reply == nil}, fmt.Sprint("call ", i))
-		}
+		results := w.Node.Shards.Execute(shard.FirstEra, w.Tenant, shard.Writer, shard.Sequence{Calls: calls, MaxReplyBytes: 60})
+		require.Len(t, results, 2)
+		require.False(t, results[1].Reply.Empty())
 		w.Totals(map[string]int64{"a": 2 * n})
 	}
 }

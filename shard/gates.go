@@ -7,28 +7,28 @@ import (
 )
 
 // Attempts would starve on a busy stream if others could move it between their
-// load and their commit. So an attempt holds what it loads until it commits,
-// calls outside or has had holdTime. A hold only makes conflicts rare: the
+// load and their commit. So an attempt locks each stream that it loads, until it
+// commits, calls outside or has had lockTime. A lock only makes conflicts rare: the
 // commit checks versions regardless.
 const (
-	holdTime = 50 * time.Millisecond
-	// handoverTime is how long a turn waits for a holder that others queue
-	// behind, so that a line of attempts shares one sync.
+	lockTime = 50 * time.Millisecond
+	// handoverTime is how long a turn waits for an attempt whose lock others
+	// wait for, so that a line of attempts shares one sync.
 	handoverTime = 200 * time.Microsecond
 )
 
-// clockKey is the gate of the shard's clock, which stands still while it is held.
+// clockKey is the gate of the shard's clock, which stands still while an attempt has locked it.
 var clockKey = store.Key{}
 
-// gate parks the jobs for a stream that is held, or whose state is being folded.
+// gate parks the jobs for a stream that is locked, or whose state is being folded.
 type gate struct {
-	holder *Stage
-	fold   *fold
-	// Parked commands go before parked attempts, so a command waits for one hold at most.
+	lockedBy *Stage
+	fold     *fold
+	// Parked commands go before attempts' parked loads, so a command waits for one lock at most.
 	commands, loads []job
 }
 
-func (g *gate) blocked() bool { return g.holder != nil || g.fold != nil }
+func (g *gate) blocked() bool { return g.lockedBy != nil || g.fold != nil }
 
 func (s *Shard) gate(key store.Key) *gate {
 	g := s.gates[key]
@@ -53,38 +53,39 @@ func (s *Shard) park(g *gate, j job, stage *Stage) error {
 	return errParked
 }
 
-// awaitTurn parks j if another attempt holds the stream, unless that attempt
-// is itself waiting for stage.
-func (s *Shard) awaitTurn(key store.Key, j job, stage *Stage) error {
+// awaitUnlocked parks j if another attempt has locked the stream. To avoid a deadlock it lets
+// j pass if that attempt is itself waiting for stage, directly or through others.
+func (s *Shard) awaitUnlocked(key store.Key, j job, stage *Stage) error {
 	g := s.gates[key]
-	if g == nil || g.holder == nil {
+	if g == nil || g.lockedBy == nil {
 		return nil
 	}
-	for holder, hops := g.holder, 0; holder != nil && hops <= len(s.gates); hops++ {
-		if holder == stage {
+	for owner, hops := g.lockedBy, 0; owner != nil && hops <= len(s.gates); hops++ {
+		if owner == stage {
 			return nil
 		}
-		if holder.awaited == nil {
+		if owner.awaited == nil {
 			break
 		}
-		holder = holder.awaited.holder
+		owner = owner.awaited.lockedBy
 	}
 	return s.park(g, j, stage)
 }
 
-func (s *Shard) hold(key store.Key, stage *Stage) {
+// lock gives a stream to stage, unless another attempt has it. All of a stage's locks end together.
+func (s *Shard) lock(key store.Key, stage *Stage) {
 	g := s.gate(key)
-	if g.holder != nil {
+	if g.lockedBy != nil {
 		return
 	}
-	g.holder = stage
-	stage.held = append(stage.held, key)
+	g.lockedBy = stage
+	stage.locked = append(stage.locked, key)
 	if stage.expiry == nil {
 		var expiry *time.Timer
-		expiry = time.AfterFunc(holdTime, func() {
+		expiry = time.AfterFunc(lockTime, func() {
 			s.mailbox.PostUrgent(control(func(s *Shard) {
 				if stage.expiry == expiry {
-					s.releaseHolds(stage)
+					s.unlockAll(stage)
 				}
 			}))
 		})
@@ -92,15 +93,15 @@ func (s *Shard) hold(key store.Key, stage *Stage) {
 	}
 }
 
-func (s *Shard) releaseHolds(stage *Stage) {
+func (s *Shard) unlockAll(stage *Stage) {
 	if stage.expiry != nil {
 		stage.expiry.Stop()
 	}
-	for _, key := range stage.held {
-		s.gates[key].holder = nil
+	for _, key := range stage.locked {
+		s.gates[key].lockedBy = nil
 		s.reopen(key)
 	}
-	stage.held, stage.expiry = nil, nil
+	stage.locked, stage.expiry = nil, nil
 }
 
 // reopen resumes what is parked at a gate.
@@ -114,6 +115,7 @@ func (s *Shard) reopen(key store.Key) {
 	}
 }
 
+// admitLoads runs parked loads until one locks the stream, and removes a gate that nothing waits at.
 func (s *Shard) admitLoads(key store.Key) {
 	for g := s.gates[key]; g != nil && !g.blocked(); g = s.gates[key] {
 		if len(g.loads) == 0 {
@@ -129,7 +131,7 @@ func (s *Shard) admitLoads(key store.Key) {
 // contended reports whether attempts queue behind one that is about to commit.
 func (s *Shard) contended() bool {
 	for _, g := range s.gates {
-		if g.holder != nil && len(g.loads) > 0 {
+		if g.lockedBy != nil && len(g.loads) > 0 {
 			return true
 		}
 	}

@@ -28,7 +28,7 @@ type Import struct {
 	Ended bool
 }
 
-// Bookmark is the Sequence's for the import's lines.
+// Bookmark is the Sequence.Bookmark under which the import's lines run.
 func (i Import) Bookmark() string { return bookmarkPrefix + i.Content }
 
 const bookmarkPrefix = "import "
@@ -65,12 +65,13 @@ func (all *Shards) NoteImport(era int64, tenant string, i Import) error {
 	})
 }
 
-// progress is the write that moves an import's bookmark past calls, of which those that applied are remembered.
-func progress(bookmark string, from, to int64, calls []*Call) *store.Batch {
+// progress is the write that moves an import's bookmark from one line to another, and stores
+// the fingerprints of the calls between them that applied.
+func progress(bookmark string, from, to int64, calls []*Call, results []Result) *store.Batch {
 	batch := &store.Batch{Marks: []store.Mark{{Name: bookmark, Value: to}}}
 	var fingerprints []byte
-	for _, call := range calls {
-		if from < call.Line && call.Line <= to && call.Err == nil {
+	for i, result := range results {
+		if call := calls[i]; from < call.Line && call.Line <= to && result.Err == nil {
 			fingerprints = append(fingerprints, call.Fingerprint[:]...)
 		}
 	}

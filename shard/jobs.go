@@ -30,7 +30,8 @@ type visit struct {
 	creates bool
 	// era, if set, is the one in which the visit's work began.
 	era int64
-	// reader is set for the origin Reader, and unaffected if such a visit saw no write that is yet to commit.
+	// reader is set for the origin Reader. unaffected says that such a visit saw no uncommitted
+	// write, so that its answer stands even if the turn fails for lack of room.
 	reader, unaffected bool
 	// always runs after f, and also if the file cannot be opened.
 	always func(s *Shard)

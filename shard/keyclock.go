@@ -2,8 +2,9 @@ package shard
 
 import "github.com/actord/actord/internal/storage/store"
 
-// Keys expire by a clock of their own, which counts only time that is known to
-// have passed. Within a process that is the steady clock, less a lag. A new
+// Idempotency keys expire by a clock of their own, which counts only time that is known to
+// have passed, so that a wrong wall clock cannot expire them early. Within a process
+// that is the steady clock, less a lag. A new
 // process cannot tell a long outage from a wrong clock, so it goes on from the
 // tenant's last record, and adds no more than the time for which it has run.
 const (
@@ -50,7 +51,8 @@ func (s *Shard) saveKeyClock(batch *store.Batch) {
 	}
 }
 
-// sweepTime is KeyTime for Tidy, which may store records again and has no batch to save the clock in.
+// sweepTime is the time up to which store.Tidy may drop expired keys. It is 0 until this
+// process has saved its lag, since Tidy rewrites records and has no batch to save the lag in.
 func (s *Shard) sweepTime() int64 {
 	if !s.keys.saved {
 		return 0

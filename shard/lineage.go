@@ -11,9 +11,9 @@ import (
 // events anew. Their reactions must send and call under the keys that they used
 // the first time. So such events get a lineage, which derives from the work alone.
 
-// Descend gives events their lineages. root must stand for work that commits
+// SetLineages gives events their lineages. root must stand for work that commits
 // at most once in a tenant's history. If it is empty, they get none.
-func Descend(root string, events []app.Event) {
+func SetLineages(root string, events []app.Event) {
 	if root == "" {
 		return
 	}
@@ -28,8 +28,9 @@ func Descend(root string, events []app.Event) {
 	}
 }
 
-// Root is for Descend. Only a call that gets a receipt has one: any other may come again as a new call.
-func (s *Shard) Root(once *Once) string {
+// LineageRoot returns the root for the events of a call. Only a call that gets a receipt
+// has one: any other may come again as a new call once its key has expired.
+func (s *Shard) LineageRoot(once *Once) string {
 	if !once.ForGood() {
 		return ""
 	}

@@ -17,8 +17,8 @@ type Once struct {
 	ID store.ID
 	// Digest stands for the payload, which a repetition must share. If it is zero, any payload is a repetition.
 	Digest store.ID
-	// Window is how long it is remembered. Zero makes the record a receipt,
-	// which is kept for good, and for a refusal too.
+	// Window is how long a once record, with the reply, is kept for a call that wrote. If it is zero, the call
+	// gets a receipt instead: that is kept for good, also for a refusal, and has no reply.
 	Window time.Duration
 }
 
@@ -52,10 +52,10 @@ func Digest(payload []byte) store.ID {
 	return store.ID(sum[:len(store.ID{})])
 }
 
-// Recall returns the outcome of an earlier arrival of the call, if there was one.
-func (s *Shard) Recall(once *Once) (outcome Outcome, found bool) {
+// Recall returns the result of an earlier arrival of the call, if there was one.
+func (s *Shard) Recall(once *Once) (result Result, found bool) {
 	if once == nil {
-		return outcome, false
+		return result, false
 	}
 	ledger := s.store.Once
 	if once.ForGood() {
@@ -64,38 +64,40 @@ func (s *Shard) Recall(once *Once) (outcome Outcome, found bool) {
 	record := ledger.Find(once.ID, s.KeyTime())
 	switch {
 	case record == nil:
-		return outcome, false
+		return result, false
 	case once.ForGood() && len(record.Reply) > 0:
 		code, message, _ := strings.Cut(string(record.Reply), " ")
-		outcome.Err = &app.Error{Code: app.Code(code), Message: message}
+		result.Err = &app.Error{Code: app.Code(code), Message: message}
 	case !once.Admits(record.Digest):
-		outcome.Err = &app.Error{
+		result.Err = &app.Error{
 			Code: app.KeyReused, FirstReply: record.Reply,
 			Message: "the idempotency key was already used with a different payload",
 		}
 	default:
-		outcome = Outcome{Reply: record.Reply, Replayed: true, Wrote: true}
+		result = Result{Reply: Reply{Encoded: record.Reply}, Replayed: true, Wrote: true}
 	}
-	return outcome, true
+	return result, true
 }
 
-// Remember adds the call's record to batch, if its outcome is one to remember.
-func (s *Shard) Remember(batch *store.Batch, once *Once, outcome *Outcome) {
+// Remember adds the call's record to batch, if its result is one to remember.
+// A reply that it stores stays in result as JSON, so that it is encoded only once.
+func (s *Shard) Remember(batch *store.Batch, once *Once, result *Result) {
 	if once == nil {
 		return
 	}
 	now := s.KeyTime()
 	record := store.Record{ID: once.ID, Digest: once.Digest, Stored: now, Expires: store.Never}
-	switch code := app.CodeOf(outcome.Err); {
-	case once.Window > 0 && outcome.Wrote:
-		record.Expires, record.Reply = now+once.Window.Microseconds(), outcome.Reply
+	switch code := app.CodeOf(result.Err); {
+	case once.Window > 0 && result.Wrote:
+		record.Expires, record.Reply = now+once.Window.Microseconds(), result.Reply.JSON()
+		result.Reply.Encoded = record.Reply
 		batch.Once = append(batch.Once, record)
 		s.saveKeyClock(batch)
 	case once.Window > 0:
-	case outcome.Err == nil:
+	case result.Err == nil:
 		batch.Receipts = append(batch.Receipts, record)
 	case code.Refusal():
-		record.Reply = []byte(string(code) + " " + outcome.Err.Error())
+		record.Reply = []byte(string(code) + " " + result.Err.Error())
 		batch.Receipts = append(batch.Receipts, record)
 	}
 }

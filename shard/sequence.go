@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -9,23 +10,26 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 )
 
-// Sequence is commands for one tenant, each of its own, to run in order.
+// Sequence is commands for one tenant, to run in order. Each succeeds or fails by itself.
 type Sequence struct {
 	Calls   []*Call
 	StopsAt Stop
 	// Bookmark names a mark that commits with the commands and holds the last
 	// Line that ran. Calls up to it are skipped, and count as replayed.
 	Bookmark string
-	// MaxReplyBytes, if set, postpones the rest once the outcomes hold so much.
+	// MaxReplyBytes, if set, ends the sequence early once its results hold so much.
+	// The calls that are left get no result, and may be handed in again.
 	MaxReplyBytes int
 }
 
-// Stop picks the failures that all later calls of a sequence then share, unrun.
+// Stop says which failures end a sequence. The later calls then get the same error without running.
 type Stop int
 
-// The zero Stop picks none.
+// The zero Stop lets a sequence go on after any failure.
 const (
+	// AtEnvironmental stops at a failure of storage, load or ownership.
 	AtEnvironmental Stop = iota + 1
+	// AtTransient stops at any failure but a refusal, which a repeat would only get again.
 	AtTransient
 )
 
@@ -37,9 +41,15 @@ func (q *Sequence) Stops(err error) bool {
 	return q.StopsAt == AtEnvironmental && app.CodeOf(err).Environmental() || q.StopsAt == AtTransient && !app.CodeOf(err).Refusal()
 }
 
-// Execute runs a sequence, and returns when each call has its Outcome. era is as for DoSince.
-func (all *Shards) Execute(era int64, tenant string, from Origin, sequence Sequence) {
+// Fail returns the results of a sequence whose calls all fail with err.
+func (q *Sequence) Fail(err error) []Result {
+	return slices.Repeat([]Result{{Err: err}}, len(q.Calls))
+}
+
+// Execute runs a sequence, and returns the calls' results in order once they are durable. era is as for DoSince.
+func (all *Shards) Execute(era int64, tenant string, from Origin, sequence Sequence) []Result {
 	e := &execution{Sequence: sequence, era: era, creates: from == Writer, done: make(chan struct{})}
+	e.results = make([]Result, 0, len(e.Calls))
 	began := time.Now()
 	if err := all.submit(tenant, from, e); err != nil {
 		e.failRest(err)
@@ -49,52 +59,51 @@ func (all *Shards) Execute(era int64, tenant string, from Origin, sequence Seque
 		e.guessers.Wait()
 	}
 	took := time.Since(began)
-	for _, call := range e.Calls {
-		if !call.Postponed {
-			all.config.Meter.Command(observe.Code(call.Err), took)
-		}
+	for i := range e.results {
+		all.config.Meter.Command(observe.Code(e.results[i].Err), took)
 	}
+	return e.results
 }
 
-// execution is a Sequence on its way, which may take several turns.
+// execution is the job that runs a Sequence, which may take several turns.
 type execution struct {
 	Sequence
 	era     int64
 	creates bool
-	// The calls before settled are final, and those before next await a commit.
-	settled, next int
-	// queued is set while the job will be run again.
+	// results has one for each call so far. The first settled of them are final, and the rest await this turn's commit.
+	results []Result
+	settled int
+	// replyBytes counts what the results hold.
+	replyBytes int
+	// queued is set while the job will be run again, and waiting while it is among the turn's waiters.
 	queued, waiting bool
 	done            chan struct{}
-	// replyBytes counts what the outcomes hold so far.
-	replyBytes int
 
+	// forecast is nil unless the sequence is long. guessers waits for the goroutines of its forecasts.
 	forecast *forecast
 	guessers sync.WaitGroup
 }
 
-func (e *execution) failRest(err error) {
-	for _, call := range e.Calls[e.next:] {
-		call.Outcome = Outcome{Err: err}
+// next returns the call to run next, or nil if the sequence has ended.
+func (e *execution) next() *Call {
+	if len(e.results) == len(e.Calls) || e.MaxReplyBytes > 0 && e.replyBytes >= e.MaxReplyBytes {
+		return nil
 	}
-	e.next = len(e.Calls)
+	return e.Calls[len(e.results)]
 }
 
-func (e *execution) count(call *Call) {
-	if e.replyBytes += len(call.Reply); call.Err != nil {
-		failure := app.AsError(call.Err, app.Unavailable)
+func (e *execution) add(result Result) {
+	e.results = append(e.results, result)
+	if e.replyBytes += result.Reply.size(); result.Err != nil {
+		failure := app.AsError(result.Err, app.Unavailable)
 		e.replyBytes += len(failure.Message) + len(failure.Stack) + len(failure.FirstReply)
 	}
 }
 
-// more reports whether there is a call to run, after postponing those past the limit on replies.
-func (e *execution) more() bool {
-	if e.MaxReplyBytes > 0 && e.replyBytes >= e.MaxReplyBytes {
-		for ; e.next < len(e.Calls); e.next++ {
-			e.Calls[e.next].Postponed = true
-		}
+func (e *execution) failRest(err error) {
+	for len(e.results) < len(e.Calls) {
+		e.results = append(e.results, Result{Err: err})
 	}
-	return e.next < len(e.Calls)
 }
 
 func (e *execution) run(s *Shard) {
@@ -109,10 +118,10 @@ func (e *execution) run(s *Shard) {
 	if e.creates && s.store == nil && s.failure == nil {
 		var exists bool
 		if exists, s.failure = s.all.Exists(s.tenant); !exists && s.failure == nil {
-			e.rehearse(s)
+			e.dryRun(s)
 		}
 	}
-	if e.next == len(e.Calls) {
+	if e.next() == nil {
 		return
 	}
 	if err := s.open(e.creates); err != nil {
@@ -123,68 +132,72 @@ func (e *execution) run(s *Shard) {
 	if e.Bookmark != "" {
 		bookmark = s.store.Mark(e.Bookmark)
 	}
-	first := e.next
+	first := len(e.results)
 	if line := e.advance(s, bookmark); line > bookmark {
-		s.Append(progress(e.Bookmark, bookmark, line, e.Calls[first:e.next]))
+		s.Append(progress(e.Bookmark, bookmark, line, e.Calls[first:], e.results[first:]))
 	}
 }
 
-// advance runs calls until the turn or a gate stops it, and returns the new bookmark.
+// advance runs calls until the turn is over or one must wait for its stream, and returns the new bookmark.
 func (e *execution) advance(s *Shard, bookmark int64) int64 {
 	e.foresee(s, bookmark)
-	for first := e.next; e.more(); e.next++ {
-		call := e.Calls[e.next]
-		if e.next > first && s.turnIsOver() || e.forecast.await(e.next) && s.turnIsOver() {
+	for first, call := len(e.results), e.next(); call != nil; call = e.next() {
+		if i := len(e.results); i > first && s.turnIsOver() || e.forecast.await(i) && s.turnIsOver() {
 			e.queued = true
 			s.mailbox.Post(e)
 			break
 		}
 		if e.passed(call, bookmark) {
-			if call.Replayed = true; call.Err == nil && s.store.Mark(failureMark(e.Bookmark, call.Line)) != 0 {
-				call.Err = errFailedEarlier
+			result := Result{Err: call.Refused, Replayed: true}
+			if result.Err == nil && s.store.Mark(failureMark(e.Bookmark, call.Line)) != 0 {
+				result.Err = errFailedEarlier
 			}
+			e.results = append(e.results, result)
 			continue
 		}
-		if e.queued = !s.execute(call, e.forecast, e); e.queued {
+		result, parked := s.execute(call, e.forecast, e)
+		if e.queued = parked; parked {
 			break
 		}
-		if e.count(call); e.Stops(call.Err) {
-			e.failRest(call.Err)
+		if e.add(result); e.Stops(result.Err) {
+			e.failRest(result.Err)
 			break
 		}
 		if e.Bookmark == "" {
 			continue
 		}
-		if bookmark = call.Line; call.Err != nil {
+		if bookmark = call.Line; result.Err != nil {
 			s.Append(&store.Batch{Marks: []store.Mark{{Name: failureMark(e.Bookmark, call.Line), Value: 1}}})
 		}
 	}
 	return bookmark
 }
 
+// passed reports whether call ran in an earlier run of an import.
 func (e *execution) passed(call *Call, bookmark int64) bool {
 	return e.Bookmark != "" && call.Line <= bookmark
 }
 
-// rehearse answers calls to a tenant that does not exist for as long as they
+// dryRun answers calls to a tenant that does not exist for as long as they
 // would write nothing, so that a mistake or a rejection creates no tenant.
-func (e *execution) rehearse(s *Shard) {
-	for ; e.more(); e.next++ {
-		call := e.Calls[e.next]
+func (e *execution) dryRun(s *Shard) {
+	for call := e.next(); call != nil; call = e.next() {
 		if call.Once.ForGood() {
 			return // even a refusal gets a receipt
 		}
-		if call.Err != nil {
+		if call.Refused != nil {
+			e.add(Result{Err: call.Refused})
 			continue
 		}
 		decision, err := s.all.decide(call, &app.Request{Time: s.all.config.Clock.Now()})
-		if err == nil && len(decision.Facts) > 0 || e.Stops(err) {
+		switch {
+		case err == nil && len(decision.Facts) > 0 || e.Stops(err):
 			return
+		case err != nil:
+			e.add(Result{Err: err})
+		default:
+			e.add(Result{Reply: commandReply(0, 0, decision)})
 		}
-		if call.Err = err; err == nil {
-			call.Reply = reply(0, 0, decision)
-		}
-		e.count(call)
 	}
 	s.mailbox.SleepSoon()
 }
@@ -192,10 +205,10 @@ func (e *execution) rehearse(s *Shard) {
 func (e *execution) committed(err error) {
 	if err != nil {
 		// The rest fails too: it must not overtake calls that may have to be repeated.
-		e.next = e.settled
+		e.results = e.results[:e.settled]
 		e.failRest(err)
 	}
-	e.settled, e.waiting = e.next, false
+	e.settled, e.waiting = len(e.results), false
 	if !e.queued {
 		close(e.done)
 	}

@@ -14,7 +14,7 @@ import (
 
 // Stage holds the decisions of one run of an attempt until they commit.
 //
-// What it loads may not be synced yet, so its owner must call Pause before
+// What it loads may not be synced yet, so its owner must call Release before
 // anything leaves the process. It must end with Finish.
 type Stage struct {
 	all    *Shards
@@ -24,17 +24,18 @@ type Stage struct {
 	bytes  int
 	// time is what the dispatched commands were told.
 	time int64
-	// stopClock makes the first load hold the shard's clock.
+	// stopClock makes the first load lock the shard's clock, since an earlier run failed because the time moved on.
 	stopClock bool
-	// unsynced is set from a load until the next Pause.
+	// unsynced is set from a load until the next Release.
 	unsynced bool
 
 	// These belong to the actor.
-	held    []store.Key
+	// locked lists its streams, which expiry unlocks if it takes too long. awaited is where its load is parked.
+	locked  []store.Key
 	expiry  *time.Timer
 	awaited *gate
-	// spoiled is set if a turn failed in which the stage loaded something.
-	spoiled error
+	// loadFailure is set if a turn failed in which the stage loaded something, which may thus never have been stored.
+	loadFailure error
 }
 
 // view is a stream as it was loaded, and as the staged events leave it.
@@ -50,7 +51,7 @@ type step struct {
 	rejection string
 }
 
-// NewStage begins a run. previous is the run before, if that ended in a conflict.
+// NewStage begins a run of an attempt. previous is the run before, if that ended in a conflict.
 func (all *Shards) NewStage(tenant string, previous *Stage) *Stage {
 	return &Stage{all: all, tenant: tenant, views: map[store.Key]*view{}, stopClock: previous != nil && previous.stopClock}
 }
@@ -117,7 +118,7 @@ func (st *Stage) decide(call *Call, v *view) (step, error) {
 	return step{call: call, decision: decision}, nil
 }
 
-// load gives an attempt a stream, and its turn on it. It answers before the
+// load is the job that reads a stream for an attempt, and locks it. It answers before the
 // commit, so that the attempt decides while the file syncs.
 type load struct {
 	stage     *Stage
@@ -149,19 +150,19 @@ func (l *load) read(s *Shard) (err error) {
 		return err
 	}
 	if l.stage.stopClock && l.stage.time == 0 {
-		if err := s.awaitTurn(clockKey, l, l.stage); err != nil {
+		if err := s.awaitUnlocked(clockKey, l, l.stage); err != nil {
 			return err
 		}
 		s.Now()
-		s.hold(clockKey, l.stage)
+		s.lock(clockKey, l.stage)
 	}
-	if err := s.awaitTurn(l.key, l, l.stage); err != nil {
+	if err := s.awaitUnlocked(l.key, l, l.stage); err != nil {
 		return err
 	}
 	if l.stream, err = s.current(l.key, l.aggregate, l, l.stage); err != nil {
 		return err
 	}
-	s.hold(l.key, l.stage)
+	s.lock(l.key, l.stage)
 	l.now, l.era = s.commandTime(), s.store.Era()
 	return nil
 }
@@ -171,30 +172,30 @@ func (l *load) abort(s *Shard) {
 	l.done <- s.failure
 }
 
-func (l *load) committed(err error) { l.stage.spoiled = cmp.Or(l.stage.spoiled, err) }
+func (l *load) committed(err error) { l.stage.loadFailure = cmp.Or(l.stage.loadFailure, err) }
 
-// Pause gives up the attempt's turns, and returns once all that it has read is synced.
-func (st *Stage) Pause() error {
+// Release unlocks the attempt's streams, and returns once all that it has read is synced.
+func (st *Stage) Release() error {
 	if !st.unsynced {
 		return nil
 	}
 	st.unsynced = false
-	return st.Finish(func(*Shard) error { return st.spoiled })
+	return st.Finish(func(*Shard) error { return st.loadFailure })
 }
 
-// Finish is Shards.Do for the attempt's end. f may call Accept.
+// Finish runs f on the actor, unlocks the attempt's streams, and returns once that turn has committed. f may call Accept.
 func (st *Stage) Finish(f func(*Shard) error) error {
 	return st.all.await(st.tenant, Engine, &visit{
 		f:      func(s *Shard, _ job) error { return f(s) },
-		always: func(s *Shard) { s.releaseHolds(st) },
+		always: func(s *Shard) { s.unlockAll(st) },
 	})
 }
 
 // Accept returns the staged events as a batch, for the caller to add to and
 // pass to Commit. If a stream has moved since it was loaded, it returns a conflict.
 func (s *Shard) Accept(st *Stage) (*store.Batch, error) {
-	if st.spoiled != nil {
-		return nil, st.spoiled
+	if st.loadFailure != nil {
+		return nil, st.loadFailure
 	}
 	for key, v := range st.views {
 		g := s.gates[key]
@@ -226,8 +227,8 @@ func (s *Shard) Commit(st *Stage, batch *store.Batch) {
 }
 
 // settleTime picks the time of the staged events. A command that read the time
-// must get the one it read, yet time cannot go back. If later events came
-// first, the commands decide again, and must tell the handler nothing new.
+// must get the one it read, yet time cannot go back. If later events came first, the
+// commands are decided again at the new time, and it is a conflict unless their answers stay the same.
 func (s *Shard) settleTime(st *Stage) error {
 	readTime := slices.ContainsFunc(st.steps, func(each step) bool { return each.decision != nil && each.decision.ReadTime })
 	if readTime && st.time >= s.store.CommandTime() {

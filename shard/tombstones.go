@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -67,30 +68,33 @@ func (all *Shards) keep(tombstone Tombstone) error {
 	return nil
 }
 
-// RefuseRetries fails the calls that repeat a request to a deleted tenant, and would create it again.
-func (all *Shards) RefuseRetries(tenant string, calls []*Call) {
+// RefuseRetries returns calls with those refused that repeat a request to a deleted tenant, and would create it again.
+func (all *Shards) RefuseRetries(tenant string, calls []*Call) []*Call {
 	deletedAt := all.Eras.Past(tenant).DeletedAt
 	if deletedAt == 0 || all.config.Clock.Now()-deletedAt > retryTime.Microseconds() {
-		return
+		return calls
 	}
 	exists, err := all.Exists(tenant)
 	if exists {
-		return
+		return calls
 	}
 	var tombstone Tombstone
 	if err == nil {
 		tombstone, err = all.config.Journal.Tombstone(tenant)
 	}
-	for _, call := range calls {
-		switch {
-		case call.Err != nil || call.Once == nil:
-		case err != nil:
-			call.Err = app.AsError(err, app.Unavailable)
-		case tombstone.Last.HasKey(call.Once.ID):
-			call.Err = app.Errorf(app.NotFound, "tenant %s was deleted after it took a request with this idempotency key; "+
-				"use a new key to create it anew", tenant)
+	refusal := app.Errorf(app.NotFound, "tenant %s was deleted after it took a request with this idempotency key; "+
+		"use a new key to create it anew", tenant)
+	if err != nil {
+		refusal = app.AsError(err, app.Unavailable)
+	}
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if call.Refused == nil && call.Once != nil && (err != nil || tombstone.Last.HasKey(call.Once.ID)) {
+			calls[i] = new(*call)
+			calls[i].Refused = refusal
 		}
 	}
+	return calls
 }
 
 // Tombstone implements Journal.

@@ -82,10 +82,9 @@ func (g *Gateway) batch(r *request) error {
 }
 
 func (b *batch) note(file shard.Import) error {
-	parcel := b.parcel(b.gateway.node.Catalog(), &shard.Call{})
-	parcel.Import = &file
-	b.gateway.node.Deliver(b.Context(), parcel)
-	return parcel.Calls[0].Err
+	request := b.engineRequest(b.gateway.node.Catalog(), &shard.Call{})
+	request.Import = &file
+	return b.gateway.node.Deliver(b.Context(), request)[0].Err
 }
 
 // stream reports whether it reached the end of the body.
@@ -112,7 +111,7 @@ func (b *batch) stream() (whole bool) {
 		stop()
 		_ = b.control.SetReadDeadline(time.Now())
 	} else if whole = errors.Is(readErr, io.EOF); !whole {
-		b.send(ctx, appendOutcome(nil, line{Call: failedCall(app.Errorf(app.Invalid, "the body broke off: %v", readErr))}))
+		b.send(ctx, appendResult(nil, 0, &shard.Result{Err: app.Errorf(app.Invalid, "the body broke off: %v", readErr)}))
 	}
 	close(b.replies)
 	workers.Wait()
@@ -151,7 +150,7 @@ func (b *batch) count(ctx context.Context, call *shard.Call) error {
 		b.limited = b.gateway.limiter.take(b.request)
 	}
 	if b.limited != nil {
-		*call = shard.Call{Line: call.Line, Err: b.limited}
+		*call = shard.Call{Line: call.Line, Refused: b.limited}
 	}
 	return nil
 }
@@ -176,23 +175,20 @@ func (b *batch) runLines(ctx context.Context) bool {
 
 // runSome runs and answers the first of lines. It returns the others, and whether to go on.
 func (b *batch) runSome(ctx context.Context, lines []line) (rest []line, ok bool) {
-	b.sequence.Calls = b.sequence.Calls[:0]
-	for _, each := range lines {
-		each.Postponed = false
-		b.sequence.Calls = append(b.sequence.Calls, each.Call)
+	request := b.engineRequest(b.gateway.node.Catalog())
+	request.Sequence, request.Calls = b.sequence, make([]*shard.Call, len(lines))
+	for i, each := range lines {
+		request.Calls[i] = each.Call
 	}
-	parcel := b.parcel(b.gateway.node.Catalog())
-	parcel.Sequence = b.sequence
-	b.gateway.node.Deliver(ctx, parcel)
-	out, payloadBytes, stopped := make([]byte, 0, 128*len(lines)), 0, false
-	for ; len(lines) > 0 && !lines[0].Postponed && !stopped; lines = lines[1:] {
-		each := lines[0]
-		out, payloadBytes = appendOutcome(out, each), payloadBytes+len(each.Payload)
-		b.flawed, stopped = b.flawed || each.Err != nil, b.sequence.Stops(each.Err)
-		*each.Call = shard.Call{} // which frees its reply
+	results := b.gateway.node.Deliver(ctx, request)
+	out, payloadBytes, stopped := make([]byte, 0, 128*len(results)), 0, false
+	for i := 0; i < len(results) && !stopped; i++ {
+		out, payloadBytes = appendResult(out, lines[i].number, &results[i]), payloadBytes+len(lines[i].Payload)
+		b.flawed, stopped = b.flawed || results[i].Err != nil, b.sequence.Stops(results[i].Err)
 	}
+	clear(lines[:len(results)]) // which frees their payloads
 	b.ahead.Release(int64(payloadBytes))
-	return lines, b.send(ctx, out) && !stopped
+	return lines[len(results):], b.send(ctx, out) && !stopped
 }
 
 func backlogWeight(out []byte) int64 { return int64(min(cap(out), replyBacklogBytes)) }
@@ -227,20 +223,20 @@ func (b *batch) writeReplies(stop func()) {
 	}
 }
 
-func appendOutcome(out []byte, l line) []byte {
-	if l.Err != nil {
+func appendResult(out []byte, line int64, result *shard.Result) []byte {
+	if result.Err != nil {
 		text, _ := marshal(struct {
 			Line int64 `json:"line,omitzero"`
 			*client.Problem
-		}{l.number, problemOf(l.Err)})
+		}{line, problemOf(result.Err)})
 		return append(append(out, text...), '\n')
 	}
-	out = append(strconv.AppendInt(append(out, `{"line":`...), l.number, 10), `,"status":200,`...)
+	out = append(strconv.AppendInt(append(out, `{"line":`...), line, 10), `,"status":200,`...)
 	switch {
-	case l.Reply == nil:
+	case result.Reply.Empty():
 		return append(out, "\"skipped\":true}\n"...)
-	case l.Replayed:
+	case result.Replayed:
 		out = append(out, `"replayed":true,`...)
 	}
-	return append(append(out, l.Reply[1:]...), '\n')
+	return append(append(out, result.Reply.JSON()[1:]...), '\n')
 }

@@ -28,8 +28,8 @@ func (g *Gateway) readCall(r *request, deployed *catalog.Catalog) (*shard.Call, 
 		return nil, err
 	}
 	call := node.ClientCall(deployed, app.Message{Target: target, Payload: payload}, r.cause(), key)
-	if call.Err != nil {
-		return nil, call.Err
+	if call.Refused != nil {
+		return nil, call.Refused
 	}
 	call.Expected, err = r.expectedVersion()
 	return call, err
@@ -44,15 +44,15 @@ func (g *Gateway) command(r *request) error {
 	case err != nil || p.err != nil:
 		return cmp.Or(err, p.err)
 	case timer == nil:
-		return g.deliver(r, http.StatusOK, r.parcel(deployed, call))
+		return g.deliver(r, http.StatusOK, r.engineRequest(deployed, call))
 	case r.who.caller.Untrusted():
 		return errNeedsBackend
 	case call.Expected != nil:
 		return app.Errorf(app.Invalid, "If-Match: a scheduled command cannot expect a version")
 	default:
-		parcel := r.parcel(deployed, call)
-		parcel.Timer = timer
-		return g.deliver(r, http.StatusAccepted, parcel)
+		request := r.engineRequest(deployed, call)
+		request.Timer = timer
+		return g.deliver(r, http.StatusAccepted, request)
 	}
 }
 
@@ -65,25 +65,24 @@ func (g *Gateway) operation(r *request) error {
 	if call.Expected != nil {
 		return app.Errorf(app.Invalid, "If-Match: an operation has no version")
 	}
-	return g.deliver(r, http.StatusOK, r.parcel(deployed, call))
+	return g.deliver(r, http.StatusOK, r.engineRequest(deployed, call))
 }
 
-func (r *request) parcel(deployed *catalog.Catalog, calls ...*shard.Call) *reactions.Parcel {
-	return &reactions.Parcel{
+func (r *request) engineRequest(deployed *catalog.Catalog, calls ...*shard.Call) reactions.Request {
+	return reactions.Request{
 		Tenant: r.tenant, From: r.who.origin(), Calls: calls, Era: r.era, NewToken: r.newToken, Reach: r.reach(), Catalog: deployed,
 	}
 }
 
-func (g *Gateway) deliver(r *request, status int, parcel *reactions.Parcel) error {
-	g.node.Deliver(context.Background(), parcel)
-	call := parcel.Calls[0]
-	if call.Err != nil {
-		return r.who.conceal(call.Err)
+func (g *Gateway) deliver(r *request, status int, request reactions.Request) error {
+	result := g.node.Deliver(context.Background(), request)[0]
+	if result.Err != nil {
+		return r.who.conceal(result.Err)
 	}
-	if call.Replayed {
+	if result.Replayed {
 		r.w.Header().Set("Idempotent-Replayed", "true")
 	}
-	writeBody(r.w, status, call.Reply)
+	writeBody(r.w, status, result.Reply.JSON())
 	return nil
 }
 

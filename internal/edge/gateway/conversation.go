@@ -104,7 +104,7 @@ func (c *conversation) send(frame []byte) error {
 }
 
 func (c *conversation) answer(f *frame, reply []byte, err error) {
-	_ = c.send(outcomeFrame(f.Ref, shard.Outcome{Reply: reply, Err: err}))
+	_ = c.send(resultFrame(f.Ref, shard.Result{Reply: shard.Reply{Encoded: reply}, Err: err}))
 }
 
 // take begins a frame and all that wait behind it.
@@ -152,31 +152,32 @@ func (c *conversation) stopAt(err error) {
 
 // deliver runs commands, or one operation, and returns the error of the last that it ran.
 func (c *conversation) deliver(frames []*frame) (last error) {
-	who, parcel := c.r.who, c.r.parcel(c.node.Catalog())
+	who, request := c.r.who, c.r.engineRequest(c.node.Catalog())
 	// Later commands must not overtake one that is to be repeated.
-	parcel.StopsAt = shard.AtEnvironmental
+	request.StopsAt = shard.AtEnvironmental
 	refusals := make([]error, len(frames))
 	for i, f := range frames {
 		target := app.Target{Tenant: c.r.tenant, Aggregate: f.Aggregate, ID: f.ID, Name: f.Name}
-		call := node.ClientCall(parcel.Catalog, app.Message{Target: target, Payload: f.Payload}, app.Cause{Caller: who.caller}, f.Key)
+		call := node.ClientCall(request.Catalog, app.Message{Target: target, Payload: f.Payload}, app.Cause{Caller: who.caller}, f.Key)
 		if target.IsOperation() != (f.Type == "operation") {
-			call.Err = app.Errorf(app.Invalid, "aggregate: a command has one, and an operation has none")
+			call.Refused = app.Errorf(app.Invalid, "aggregate: a command has one, and an operation has none")
 		}
-		if refusals[i] = who.lookedUp(call.Err); call.Err == nil {
-			parcel.Calls = append(parcel.Calls, call)
+		if refusals[i] = who.lookedUp(call.Refused); call.Refused == nil {
+			request.Calls = append(request.Calls, call)
 		}
 	}
-	if len(parcel.Calls) > 0 {
-		c.node.Deliver(context.Background(), parcel)
+	var results []shard.Result
+	if len(request.Calls) > 0 {
+		results = c.node.Deliver(context.Background(), request)
 	}
 	for i, f := range frames {
-		outcome := shard.Outcome{Err: refusals[i]}
-		if outcome.Err == nil {
-			outcome, parcel.Calls = parcel.Calls[0].Outcome, parcel.Calls[1:]
-			outcome.Err = who.conceal(outcome.Err)
-			last = outcome.Err
+		result := shard.Result{Err: refusals[i]}
+		if result.Err == nil {
+			result, results = results[0], results[1:]
+			result.Err = who.conceal(result.Err)
+			last = result.Err
 		}
-		_ = c.send(outcomeFrame(f.Ref, outcome))
+		_ = c.send(resultFrame(f.Ref, result))
 	}
 	return last
 }

@@ -72,12 +72,12 @@ func errorFrame(ref []byte, err error) []byte {
 	return answerFrame(ref, "error", problem)
 }
 
-func outcomeFrame(ref []byte, outcome shard.Outcome) []byte {
-	if outcome.Err != nil {
-		return errorFrame(ref, outcome.Err)
+func resultFrame(ref []byte, result shard.Result) []byte {
+	if result.Err != nil {
+		return errorFrame(ref, result.Err)
 	}
-	out := answerFrame(ref, "reply", outcome.Reply)
-	if outcome.Replayed {
+	out := answerFrame(ref, "reply", result.Reply.JSON())
+	if result.Replayed {
 		out = append(out[:len(out)-1], `,"replayed":true}`...)
 	}
 	return out

@@ -67,7 +67,7 @@ type request struct {
 	w      http.ResponseWriter
 	tenant string
 	who    *principal
-	// era is the tenant's when the request began, and newToken is as in a reactions.Parcel.
+	// era is the tenant's when the request began, and newToken is as in a reactions.Request.
 	era      int64
 	newToken bool
 	// trace is the traceparent for what the request causes.

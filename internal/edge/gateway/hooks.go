@@ -10,6 +10,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/reactions"
+	"github.com/actord/actord/shard"
 )
 
 // hookName is empty for a request to another route.
@@ -31,8 +32,8 @@ func (g *Gateway) hook(r *request) error {
 		return err
 	}
 	var outcome hookOutcome
-	if reception.Parcel != nil {
-		outcome, err = g.applyHook(r, reception.Parcel)
+	if reception.Request != nil {
+		outcome, err = g.applyHook(r, *reception.Request)
 	}
 	if err != nil || reception.Response == nil || outcome.Rejection != "" {
 		return respond(r, outcome, err)
@@ -67,19 +68,19 @@ func (g *Gateway) receive(r *request) (node.Reception, error) {
 	return reception, anonymous.conceal(err)
 }
 
-func (g *Gateway) applyHook(r *request, parcel *reactions.Parcel) (hookOutcome, error) {
-	call := parcel.Calls[0]
-	if call.Err == nil {
-		g.node.Deliver(context.Background(), parcel)
+func (g *Gateway) applyHook(r *request, request reactions.Request) (hookOutcome, error) {
+	result := shard.Result{Err: request.Calls[0].Refused}
+	if result.Err == nil {
+		result = g.node.Deliver(context.Background(), request)[0]
 	}
-	switch code := app.CodeOf(call.Err); {
-	case call.Err == nil:
-		return hookOutcome{Applied: call.Wrote && !call.Replayed}, nil
+	switch code := app.CodeOf(result.Err); {
+	case result.Err == nil:
+		return hookOutcome{Applied: result.Wrote && !result.Replayed}, nil
 	case code == app.Rejected:
 		// A provider repeats what it gets no 2xx for, and a considered no would stay one.
-		return hookOutcome{Rejection: app.AsError(call.Err, code).Rejection}, nil
+		return hookOutcome{Rejection: app.AsError(result.Err, code).Rejection}, nil
 	default:
-		g.node.Config.Log.Warn("a webhook was not applied", "hook", r.hookName(), "tenant", call.Target.Tenant, "error", call.Err)
-		return hookOutcome{}, app.Errorf(cmp.Or(code, app.Unavailable), "%v", anonymous.conceal(call.Err))
+		g.node.Config.Log.Warn("a webhook was not applied", "hook", r.hookName(), "tenant", request.Tenant, "error", result.Err)
+		return hookOutcome{}, app.Errorf(cmp.Or(code, app.Unavailable), "%v", anonymous.conceal(result.Err))
 	}
 }

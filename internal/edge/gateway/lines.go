@@ -39,8 +39,8 @@ func newLineReader(body io.Reader, tenant string, cause app.Cause, limit int) *l
 	return &lineReader{input: bufio.NewReader(text), tenant: tenant, cause: cause, limit: limit}
 }
 
-// next returns the next line that is not blank. A bad line is a call that has
-// failed; an error means that the body has ended, or broken off.
+// next returns the next line that is not blank. A bad line is a call that is
+// refused; an error means that the body has ended, or broken off.
 func (l *lineReader) next(deployed func() *catalog.Catalog) (line, error) {
 	for {
 		err := l.read()
@@ -51,7 +51,7 @@ func (l *lineReader) next(deployed func() *catalog.Catalog) (line, error) {
 		l.number++
 		var call *shard.Call
 		if text := bytes.TrimSpace(l.buf); len(l.buf) > l.limit+len("\r\n") || len(text) > l.limit {
-			call = failedCall(tooLarge("line", l.limit))
+			call = refusedCall(tooLarge("line", l.limit))
 		} else if len(text) > 0 {
 			call = l.parse(deployed(), text)
 		} else {
@@ -77,16 +77,16 @@ func (l *lineReader) read() error {
 	}
 }
 
-func failedCall(err error) *shard.Call { return &shard.Call{Err: err} }
+func refusedCall(err error) *shard.Call { return &shard.Call{Refused: err} }
 
 func (l *lineReader) parse(deployed *catalog.Catalog, text []byte) *shard.Call {
 	message, key, err := node.ParseLine(l.tenant, text)
 	if err != nil {
-		return failedCall(err)
+		return refusedCall(err)
 	}
 	call := node.ClientCall(deployed, message, l.cause, key)
-	if call.Err != nil {
-		return failedCall(call.Err)
+	if call.Refused != nil {
+		return refusedCall(call.Refused)
 	}
 	if l.importing {
 		call.Fingerprint = node.Fingerprint(message, key)

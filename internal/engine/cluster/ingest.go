@@ -31,8 +31,6 @@ const (
 	ingestAckWait = 5 * time.Second
 	// ingestTries is how often a command whose handler fails is tried.
 	ingestTries = 5
-	// ingestReplyBytes bounds the replies that are held at once, which nobody reads.
-	ingestReplyBytes = 4 << 20
 )
 
 // Ingest takes commands from a stream, and applies each tenant's in order.
@@ -134,35 +132,38 @@ func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) 
 	if finished > 0 {
 		return finished, nil
 	}
-	parcel := &reactions.Parcel{
-		Era: max(past.Era, shard.FirstEra), Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: ingestReplyBytes,
+	request := reactions.Request{
+		Era: max(past.Era, shard.FirstEra), Tenant: tenant, From: shard.Writer, Catalog: in.Node.Catalog(), StopsAt: shard.AtTransient, MaxReplyBytes: reactions.MaxUnreadReplyBytes,
 	}
 	refusal := in.admit(tenant)
 	for _, c := range commands {
-		parcel.Calls = append(parcel.Calls, c.call(parcel.Catalog, refusal))
+		request.Calls = append(request.Calls, c.call(request.Catalog, refusal))
 	}
 	if failures >= ingestTries {
-		parcel.Calls[0].Err = app.Errorf(app.Rejected, "its handler failed %d times; see the server's log", failures)
+		request.Calls[0].Refused = app.Errorf(app.Rejected, "its handler failed %d times; see the server's log", failures)
 	}
+	var results []shard.Result
 	if refusal == nil {
-		in.Node.Deliver(ctx, parcel)
+		results = in.Node.Deliver(ctx, request)
+	} else {
+		for _, call := range request.Calls {
+			results = append(results, shard.Result{Err: call.Refused})
+		}
 	}
-	for i, call := range parcel.Calls {
+	for i, result := range results {
 		switch {
-		case call.Postponed:
-			return i, nil
-		case call.Err != nil && in.Node.Shards.Eras.Past(tenant).Era != past.Era:
+		case result.Err != nil && in.Node.Shards.Eras.Past(tenant).Era != past.Era:
 			return i, shard.ErrMoved // which counts as no failure of its handler
-		case parcel.Stops(call.Err):
-			return i, call.Err
-		case call.Err != nil:
-			if err := in.setAside(ctx, commands[i], call.Err); err != nil {
+		case request.Stops(result.Err):
+			return i, result.Err
+		case result.Err != nil:
+			if err := in.setAside(ctx, commands[i], result.Err); err != nil {
 				return i, err
 			}
 		}
 		commands[i].acknowledge()
 	}
-	return len(commands), nil
+	return len(results), nil
 }
 
 func (in *Ingest) admit(tenant string) error {
@@ -179,7 +180,7 @@ func (in *Ingest) admit(tenant string) error {
 func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
 	line, key, err := node.ParseLine(c.tenant, bytes.TrimPrefix(c.data, []byte("\uFEFF")))
 	if err = cmp.Or(refusal, err); err != nil {
-		return &shard.Call{Err: app.AsError(err, app.Invalid)}
+		return &shard.Call{Refused: app.AsError(err, app.Invalid)}
 	}
 	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(c.header.Get("traceparent"))}
 	if key == nil {

@@ -20,8 +20,8 @@ var errBadSignature = app.Errorf(app.Unauthorized, "the webhook's signature is m
 
 // Reception is what a webhook's handler made of a delivery.
 type Reception struct {
-	// Parcel holds the one call that it named, and is nil if it named none.
-	Parcel *reactions.Parcel
+	// Request holds the one call that it named, and is nil if it named none.
+	Request *reactions.Request
 	// Response is nil unless the handler answers the provider itself.
 	Response *HookResponse
 }
@@ -98,8 +98,8 @@ func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace
 	}
 	cause := app.Cause{Caller: app.Caller{Role: app.Internal, Subject: name}, Trace: trace}
 	call := keyed(shard.Resolve(deployed, host.delivery.Message, catalog.ForHandlers), cause, &host.delivery.Key)
-	if call.Err = cmp.Or(app.CheckTenant(call.Target.Tenant), call.Err); call.Err == nil {
+	if call.Refused = cmp.Or(app.CheckTenant(call.Target.Tenant), call.Refused); call.Refused == nil {
 		call.Once.Window = max(call.Once.Window, hookWindow)
 	}
-	return Reception{&reactions.Parcel{Tenant: call.Target.Tenant, From: shard.Reader, Calls: []*shard.Call{call}, Catalog: deployed}, host.response}, nil
+	return Reception{&reactions.Request{Tenant: call.Target.Tenant, From: shard.Reader, Calls: []*shard.Call{call}, Catalog: deployed}, host.response}, nil
 }

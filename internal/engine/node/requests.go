@@ -18,17 +18,17 @@ func ClientCall(deployed *catalog.Catalog, m app.Message, cause app.Cause, key *
 func keyed(call *shard.Call, cause app.Cause, key *string) *shard.Call {
 	call.Cause = cause
 	switch {
-	case call.Err != nil:
+	case call.Refused != nil:
 	case key != nil && cause.Caller.Role == app.Public && app.Guessable(*key):
-		call.Err = app.Errorf(app.Invalid, "Idempotency-Key: without a token it is all that tells callers apart, so it must be random "+
+		call.Refused = app.Errorf(app.Invalid, "Idempotency-Key: without a token it is all that tells callers apart, so it must be random "+
 			"and have at least %d characters, as a UUID does", app.MinRandomBytes)
 	case key != nil:
-		call.Err = app.CheckKey(*key)
+		call.Refused = app.CheckKey(*key)
 		call.Once = &shard.Once{
 			ID: shard.KeyIdentity(cause.Caller, call.Target, *key), Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window,
 		}
 	case call.Endpoint.NeedsKey:
-		call.Err = app.Errorf(app.Invalid, "Idempotency-Key: %s needs one, so that it can be repeated safely", call.Endpoint)
+		call.Refused = app.Errorf(app.Invalid, "Idempotency-Key: %s needs one, so that it can be repeated safely", call.Endpoint)
 	}
 	return call
 }

@@ -8,15 +8,15 @@ import (
 )
 
 // A call commits by itself, so an operation that dies after one is half done.
-// Before its first call it is therefore pinned: its identity and payload are
-// stored as a dead letter, which its own commit removes. If that commit never
-// comes, the letter is there already.
+// Before its first call it therefore stores an intent: its identity and payload, in
+// the form of a dead letter, which its own commit removes. If that commit never
+// comes, the letter is there already. A repeat or a retry then takes the intent over.
 
 const unfinished = "the operation began its calls and did not finish"
 
-// pin stores the operation before call, unless no repeat could finish it or the
-// pin says enough already.
-func (op *operation) pin(a *attempt, call *shard.Call) error {
+// storeIntent precedes each call. It stores nothing if no repeat could finish the
+// operation, or if the intent would stay as it is.
+func (op *operation) storeIntent(a *attempt, call *shard.Call) error {
 	var only string
 	if call.Once != nil && !call.Target.IsOperation() {
 		only = hexID(call.Once.ID)
@@ -24,8 +24,8 @@ func (op *operation) pin(a *attempt, call *shard.Call) error {
 	switch {
 	case op.Once == nil || op.Endpoint.Once == nil && !a.repeatsItsCalls():
 		return nil
-	case !op.pinned:
-		op.pinned, op.onlyCall = true, only
+	case !op.hasIntent:
+		op.hasIntent, op.onlyCall = true, only
 	case op.onlyCall == "" || op.onlyCall == only:
 		return nil
 	default:
@@ -48,11 +48,11 @@ func (op *operation) pin(a *attempt, call *shard.Call) error {
 	})
 }
 
-// inherit takes over the pin of an earlier delivery, or refuses a changed payload.
+// inherit takes over the intent of an earlier delivery, or refuses a changed payload.
 func (op *operation) inherit(s *shard.Shard) (answered bool) {
 	letter := s.Store().Pinned(hexID(op.Identity))
 	if letter == nil {
-		// A retry that finds no pin comes after a repeat has ended the operation.
+		// A retry that finds no intent comes after a repeat has ended the operation.
 		return op.resuming
 	}
 	d, err := decode[detail](letter.Detail)
@@ -60,19 +60,19 @@ func (op *operation) inherit(s *shard.Shard) (answered bool) {
 		err = app.Errorf(app.KeyReused, "the idempotency key belongs to an unfinished operation with a different payload; "+
 			"repeat that one to finish it")
 	}
-	op.Payload = d.Message.Payload // which a call from another handler may not have repeated
+	op.Payload = d.Message.Payload // the first payload counts, since a calling handler may have worked out another this time
 	if d.KeyTime != 0 {
 		op.keyTime, op.age = d.KeyTime, op.keyTime-d.KeyTime
 	}
-	op.pinned, op.inherited, op.Began, op.onlyCall, op.Err = true, true, d.Time, d.OnlyCall, err
+	op.hasIntent, op.inherited, op.Began, op.onlyCall, op.result.Err = true, true, d.Time, d.OnlyCall, err
 	return err != nil
 }
 
-func (op *operation) unpin(s *shard.Shard, batch *store.Batch) {
-	if !op.pinned {
+func (op *operation) removeIntent(s *shard.Shard, batch *store.Batch) {
+	if !op.hasIntent {
 		return
 	}
-	op.pinned = false
+	op.hasIntent = false
 	if letter := s.Store().Pinned(hexID(op.Identity)); letter != nil {
 		if letter.Pin = ""; letter.Status == open {
 			letter.Status = ""
@@ -81,17 +81,17 @@ func (op *operation) unpin(s *shard.Shard, batch *store.Batch) {
 	}
 }
 
-// settlePin removes the pin of a failed operation if nothing is half done, and
+// settleIntent removes the intent of a failed operation if nothing is half done, and
 // else notes the failure on it.
-func (op *operation) settlePin(s *shard.Shard, failure *app.Error, batch *store.Batch) {
-	if !op.pinned {
+func (op *operation) settleIntent(s *shard.Shard, failure *app.Error, batch *store.Batch) {
+	if !op.hasIntent {
 		return
 	}
-	// An earlier delivery's call is known to have written nothing only if its
-	// target would have remembered that.
+	// An earlier delivery's calls are known to have written nothing only if there was just one,
+	// to a command that remembers its calls, and this delivery has repeated it and was refused.
 	known := !op.inherited || op.onlyCall != "" && op.called && failure.Code.Refusal()
 	if known && !op.CallWrote {
-		op.unpin(s, batch)
+		op.removeIntent(s, batch)
 	} else if letter := s.Store().Pinned(hexID(op.Identity)); letter != nil && letter.Status == open {
 		letter.Error, letter.Stack = unfinished+": "+failure.Message, failure.Stack
 		if op.inherited {
@@ -101,40 +101,35 @@ func (op *operation) settlePin(s *shard.Shard, failure *app.Error, batch *store.
 	}
 }
 
-// isRunning reports whether a letter is only the pin of an operation in progress.
+// isRunning reports whether a letter is only the intent of an operation in progress.
 func (e *Engine) isRunning(letter *store.Letter) bool {
-	if letter.Pin == "" || letter.Status != open {
-		return false
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.inFlight[parseID(letter.Pin)] != nil
+	return letter.Pin != "" && letter.Status == open && e.operations.locked(parseID(letter.Pin))
 }
 
-// runOperation is the retry of a pinned operation's letter: one more delivery
+// runOperation is the retry of an intent's letter: one more delivery
 // under the same identity.
 func (c *claim) runOperation(a *attempt, d *detail) error {
 	call := shard.Resolve(a.catalog, app.Message{Target: d.Message.Target, Payload: d.Message.Payload}, catalog.ForHandlers)
-	if call.Err != nil {
-		return terminal("%v", call.Err)
+	if call.Refused != nil {
+		return terminal("%v", call.Refused)
 	}
-	op := &operation{Call: call, catalog: a.catalog, era: a.era, Reach: d.Reach, Identity: parseID(d.Trigger), resuming: true}
-	call.Cause, call.Once = d.Cause, &shard.Once{ID: op.Identity, Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window}
+	op := &operation{Call: *call, catalog: a.catalog, era: a.era, Reach: d.Reach, Identity: parseID(d.Trigger), resuming: true}
+	op.Cause, op.Once = d.Cause, &shard.Once{ID: op.Identity, Digest: shard.Digest(call.Payload), Window: call.Endpoint.Window}
 	if d.Sent {
-		call.Once.Window = 0
+		op.Once.Window = 0
 	}
 	c.goingOutside(a)
-	a.engine.operate(a.ctx, op)
-	if !app.CodeOf(op.Err).Refusal() {
-		return op.Err
+	err := a.engine.operate(a.ctx, op).Err
+	if !app.CodeOf(err).Refusal() {
+		return err
 	}
-	if op.pinned {
-		return terminal("%v", op.Err)
+	if op.hasIntent {
+		return terminal("%v", err)
 	}
 	return nil
 }
 
-// giveUpOperation moves the operation's pin to the new letter.
+// giveUpOperation moves the operation's intent to the new letter.
 func (*claim) giveUpOperation(s *shard.Shard, g *givenUp) {
 	if old := s.Store().Pinned(g.detail.Trigger); old != nil {
 		g.letter.Pin, g.letter.Detail, old.Pin = old.Pin, old.Detail, ""

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// quickReruns is how many conflicts in a row are answered at once.
+	// quickReruns is how many conflicts in a row lead to another run without a delay.
 	quickReruns = 3
-	// suspectLosses is from how many crashes on a task backs off and runs alone.
+	// suspectLosses is the number of crashes during a task after which it backs off and runs alone.
 	suspectLosses = 2
 )
 
-// Waits that count no attempt.
+// These delays follow setbacks that are no fault of the handler, and so count as no attempt.
 var (
-	conflictPause = app.Retry{FirstMillis: 50, MaxMillis: 60_000}
-	stallPause    = app.Retry{FirstMillis: 1000, MaxMillis: 30_000}
+	conflictDelay = app.Retry{FirstMillis: 50, MaxMillis: 60_000}
+	stallDelay    = app.Retry{FirstMillis: 1000, MaxMillis: 30_000}
 )
 
 func (c *claim) conflicted(s *shard.Shard, _ *attempt, conflict error) (rerun bool) {
@@ -34,12 +34,13 @@ func (c *claim) conflicted(s *shard.Shard, _ *attempt, conflict error) (rerun bo
 	return false
 }
 
+// stuck puts off a task that keeps meeting conflicts.
 func (c *claim) stuck(s *shard.Shard, conflict error) {
 	c.drop()
 	task := *c.task
 	task.Conflicts++
 	task.Error = "stuck on conflicts: " + conflict.Error()
-	release(s, task, backOff(conflictPause, task.Conflicts))
+	release(s, task, backOff(conflictDelay, task.Conflicts))
 }
 
 func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
@@ -51,18 +52,18 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 		case a.engine.ctx.Err() != nil:
 			release(s, *c.task, 0)
 		case errors.Is(err, errHeld):
-			// A hold ends as suddenly as it began, and costs nothing to meet.
-			release(s, *c.task, backOff(stallPause, 1))
+			// A backup's pause can end at any moment and trying is cheap, so the delay does not grow.
+			release(s, *c.task, backOff(stallDelay, 1))
 		default:
 			stall(s, *c.task)
 		}
 	default:
 		failure := catalog.Verdict(err)
 		if a.askedWait > 0 && !isFinal(failure) {
-			// A service can lengthen the pause. If it could shorten it, it could use up the attempts.
+			// A service can lengthen the delay. If it could shorten it, it could use up the attempts.
 			failure.RetryAfter = max(a.askedWait, cmp.Or(failure.RetryAfter, backOff(a.engine.retryOf(&c.task.Work), c.task.Attempts+1)))
 		}
-		// If a deploy came while it ran, the retry that the deploy owes it is now.
+		// A deploy retries failed tasks at once. One that came during this run has missed it, so it does not wait.
 		c.fail(s, failure, c.revision == a.engine.catalog().Revision)
 	}
 }
@@ -70,7 +71,7 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 // stall puts off a task whose run was undone by storage or overload, for longer each time.
 func stall(s *shard.Shard, task store.Task) {
 	task.Stalls++
-	release(s, task, backOff(stallPause, task.Stalls))
+	release(s, task, backOff(stallDelay, task.Stalls))
 }
 
 // isFinal reports whether running the handler again cannot help: it said so, or
@@ -119,6 +120,7 @@ func (r *runner) recoverClaims() {
 	}
 }
 
+// recoverLoss handles a task whose process died while it ran. Only one that ran alone can be blamed, and given up.
 func (r *runner) recoverLoss(task *store.Task) {
 	ranAlone := task.Queue == suspectQueue
 	task.Attempts++
@@ -147,16 +149,16 @@ func (e *Engine) retryOf(work *store.Work) app.Retry {
 	return e.limits.Retry
 }
 
-// release makes a claimed task ready again after pause.
-func release(s *shard.Shard, task store.Task, pause time.Duration) {
-	setReady(s, &task, pause)
+// release makes a claimed task ready again after delay.
+func release(s *shard.Shard, task store.Task, delay time.Duration) {
+	setReady(s, &task, delay)
 	s.Append(&store.Batch{Tasks: []*store.Task{&task}})
 }
 
-func setReady(s *shard.Shard, task *store.Task, pause time.Duration) {
+func setReady(s *shard.Shard, task *store.Task, delay time.Duration) {
 	now := s.Now()
 	task.State, task.Holder, task.Claim = store.Ready, 0, 0
-	task.WaitFor(now, now+pause.Microseconds())
+	task.WaitFor(now, now+delay.Microseconds())
 }
 
 // backOff is the wait after the nth failure: doubling, and then cut by up to a
