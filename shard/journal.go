@@ -24,5 +24,6 @@ type Journal interface {
 	// Discard is told of a closed file that is damaged, and reports whether the next Open makes a sound one.
 	Discard(tenant string, cause error) bool
 	// Replace makes the file at path all of a tenant or, if path is empty, deletes the tenant. Its file is closed.
-	Replace(tenant, path string) error
+	// If others can change the tenant meanwhile, it asks allowed once it knows all that they have done.
+	Replace(tenant, path string, allowed func() error) error
 }

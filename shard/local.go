@@ -190,7 +190,7 @@ func (l LocalJournal) incoming(tenant string, history int64) string {
 }
 
 // Replace implements Journal. The file at path must be on the same disk.
-func (l LocalJournal) Replace(tenant, path string) error {
+func (l LocalJournal) Replace(tenant, path string, _ func() error) error {
 	if path == "" {
 		return l.remove(tenant)
 	}

@@ -9,6 +9,10 @@ import (
 // ErrMoved is the outcome of jobs whose tenant was taken from this node before they were known to commit.
 var ErrMoved = app.Errorf(app.Moved, "the tenant has moved, so the outcome is unknown; repeat the request with the same key")
 
+// ErrPaused is the outcome of jobs that need a file while Config.Paused says that none may open.
+// It has the code of ErrMoved, since the tenant is not this node's to serve either.
+var ErrPaused = app.Errorf(app.Moved, "all tenants are being restored; they are served again when that is done")
+
 // Evict closes a tenant's file and interrupts its attempts. Then it runs then on
 // the actor, so that nothing opens the file meanwhile.
 func (all *Shards) Evict(tenant string, then func() error) error {

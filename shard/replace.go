@@ -14,9 +14,17 @@ type Present struct {
 	Summary func() store.Summary
 }
 
-// Restore makes the backup at path all of a tenant, in a new era. birth is the backup's. check may refuse.
-func (all *Shards) Restore(tenant, path string, birth int64, check func(Present) error) error {
-	return all.replace(tenant, check, func(present Present) error {
+// Guard may refuse a restore or a delete.
+type Guard struct {
+	// Allowed is asked before Check, and again by a Journal that others share.
+	Allowed func() error
+	// Check runs last while the tenant is closed.
+	Check func(Present) error
+}
+
+// Restore makes the backup at path all of a tenant, in a new era. birth is the backup's.
+func (all *Shards) Restore(tenant, path string, birth int64, guard Guard) error {
+	return all.replace(tenant, guard, func(present Present) error {
 		tombstone := present.Tombstone
 		if tombstone.DeletedAt != 0 && present.Exists {
 			// The backup may be of an earlier tenant of this name, whose data the present one's tokens must not reach.
@@ -28,22 +36,22 @@ func (all *Shards) Restore(tenant, path string, birth int64, check func(Present)
 		if err := store.Stamp(path, store.Place{}, store.Owner(tenant), store.Mark{Name: store.EraMark, Value: tombstone.Era}); err != nil {
 			return err
 		}
-		return all.swap(tombstone, path)
+		return all.swap(tombstone, path, guard)
 	})
 }
 
-// Delete removes all of a tenant but its tombstone. check may refuse.
-func (all *Shards) Delete(tenant string, check func(Present) error) error {
-	return all.replace(tenant, check, func(present Present) error {
+// Delete removes all of a tenant but its tombstone.
+func (all *Shards) Delete(tenant string, guard Guard) error {
+	return all.replace(tenant, guard, func(present Present) error {
 		if unpublish := all.config.Unpublish; unpublish != nil {
 			if err := unpublish(tenant); err != nil {
 				return err
 			}
 		}
 		if !present.Exists {
-			return all.swap(present.Tombstone, "")
+			return all.swap(present.Tombstone, "", guard)
 		}
-		return all.swap(all.ended(present), "")
+		return all.swap(all.ended(present), "", guard)
 	})
 }
 
@@ -53,18 +61,21 @@ func (all *Shards) ended(present Present) Tombstone {
 }
 
 // swap stores the tombstone first, so that a crash cannot leave a deleted tenant's tokens valid.
-func (all *Shards) swap(tombstone Tombstone, path string) error {
+func (all *Shards) swap(tombstone Tombstone, path string, guard Guard) error {
 	if err := all.keep(tombstone); err != nil {
 		return err
 	}
 	all.damaged.Delete(tombstone.Tenant)
 	all.copies.end(func(tenant string) bool { return tenant == tombstone.Tenant })
-	return all.config.Journal.Replace(tombstone.Tenant, path)
+	return all.config.Journal.Replace(tombstone.Tenant, path, guard.Allowed)
 }
 
 // replace checks twice: a refusal must not disturb the tenant, and a check before the eviction could be out of date.
-func (all *Shards) replace(tenant string, check func(Present) error, then func(Present) error) error {
+func (all *Shards) replace(tenant string, guard Guard, then func(Present) error) error {
 	look := func(summarize func(tenant string) store.Summary) (present Present, err error) {
+		if err := guard.Allowed(); err != nil {
+			return present, err
+		}
 		if present.Exists, err = all.Exists(tenant); err != nil {
 			return present, err
 		}
@@ -72,7 +83,7 @@ func (all *Shards) replace(tenant string, check func(Present) error, then func(P
 			return present, err
 		}
 		present.Summary = sync.OnceValue(func() store.Summary { return summarize(tenant) })
-		return present, check(present)
+		return present, guard.Check(present)
 	}
 	if _, err := look(all.summarizeLive); err != nil {
 		return err

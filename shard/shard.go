@@ -124,6 +124,10 @@ func (s *Shard) open(create bool) error {
 	if s.store != nil || s.failure != nil {
 		return s.failure
 	}
+	if s.all.config.Paused() {
+		s.failure = ErrPaused
+		return s.failure
+	}
 	if cause, damaged := s.all.damaged.Load(s.tenant); damaged {
 		s.failure = cause.(error)
 		return s.failure
@@ -140,6 +144,11 @@ func (s *Shard) open(create bool) error {
 	s.all.files.acquire(s)
 	if s.store, s.failure = s.all.config.Journal.Open(s.tenant); s.failure != nil {
 		s.all.files.release(s)
+		return s.failure
+	}
+	// A node of a cluster may have learned of the pause only by taking the tenant.
+	if s.all.config.Paused() {
+		s.failure = ErrPaused
 		return s.failure
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"

@@ -58,6 +58,8 @@ type Config struct {
 	Journal Journal
 	// Unpublish, if set, removes the copies of a tenant's events and commands that are kept for other programs. It precedes a delete.
 	Unpublish func(tenant string) error
+	// Paused keeps tenants' files from opening for as long as it reports true. Those that are open stay so.
+	Paused func() bool
 	// SaveTime is how long a file may lag behind the journal.
 	SaveTime time.Duration
 	Limits   *app.Limits

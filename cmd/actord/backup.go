@@ -26,20 +26,21 @@ func backUp(ctx context.Context, server *client.Client, tenant, path string, rep
 	})
 }
 
-func restoreFile(ctx context.Context, server *client.Client, tenant, path string, options client.RestoreOptions) (client.Status, error) {
-	if err := checkLocal(path); err != nil {
-		return client.Status{}, err
-	}
-	// A file whose log is beside it is not whole.
+// checkWhole refuses a file whose log is beside it.
+func checkWhole(path string) error {
 	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 {
-		return client.Status{}, fmt.Errorf("%s has changes in %[1]s-wal; open and close it with sqlite3 first, or use `actord tenants backup`", path)
+		return fmt.Errorf("%s has changes in %[1]s-wal; open and close it with sqlite3 first, or use `actord tenants backup`", path)
 	}
+	return nil
+}
+
+func withFile(path string, use func(*os.File) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return client.Status{}, err
+		return err
 	}
 	defer file.Close()
-	return server.RestoreWith(ctx, tenant, file, options)
+	return use(file)
 }
 
 func (r *remote) done(t *terminal, format string, args ...any) error {
@@ -76,7 +77,17 @@ type tenantsRestore struct {
 }
 
 func (c *tenantsRestore) Run(t *terminal) error {
-	status, err := restoreFile(t.ctx, c.client(), c.Tenant, c.File, client.RestoreOptions{Replace: c.Replace, Rename: c.Rename, Alone: c.Alone})
+	if err := checkLocal(c.File); err != nil {
+		return err
+	}
+	if err := checkWhole(c.File); err != nil {
+		return err
+	}
+	var status client.Status
+	err := withFile(c.File, func(file *os.File) (err error) {
+		status, err = c.client().RestoreWith(t.ctx, c.Tenant, file, client.RestoreOptions{Replace: c.Replace, Rename: c.Rename, Alone: c.Alone})
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -26,45 +25,28 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(t *terminal) error {
-	server, folder := c.client(), node.TenantsFolder(c.Dir)
-	// Nothing changes before all is known to be sound, and to fit.
 	held, names, err := c.examine(t)
 	if err != nil {
 		return err
 	}
-	var modules int
-	var changed bool
-	err = server.Holding(t.ctx, func(ctx context.Context) error {
-		doomed, err := c.tenantsToDelete(ctx, server, names, held.Missing)
-		if err != nil {
-			return err
-		}
-		if modules, err = c.deployModules(ctx, server); err != nil {
-			return err
-		}
-		changed = true
-		for _, deleted := range held.Deleted {
-			if err := server.NoteDeleted(ctx, deleted); err != nil {
-				return fmt.Errorf("deleted tenant %s: %w", deleted.Name, err)
-			}
-		}
-		return eachAtOnce(ctx, t, "restoring", append(doomed, names...), func(ctx context.Context, tenant string) error {
-			if _, found := slices.BinarySearch(names, tenant); !found {
-				return server.Delete(ctx, tenant)
-			}
-			_, err := restoreFile(ctx, server, tenant, folder.Path(tenant), client.RestoreOptions{Replace: c.Replace})
-			return err
-		})
-	})
-	if err != nil && changed {
-		return fmt.Errorf("%w\nThe tenants may not fit together now; run it again with --replace", err)
-	} else if err != nil {
+	modules, err := os.ReadDir(filepath.Join(c.Dir, "modules"))
+	if err != nil {
 		return err
 	}
-	if len(held.Missing) > 0 {
-		return c.done(t, "restored %d modules and %d tenants; the backup %s", modules, len(names), held.lacks())
+	plan := client.RestorePlan{
+		Modules: len(modules), Tenants: names, Missing: slices.Sorted(maps.Keys(held.Missing)), Deleted: held.Deleted,
+		Replace: c.Replace, Others: client.Others(c.Others),
 	}
-	return c.done(t, "restored %d modules and %d tenants", modules, len(names))
+	err = c.client().RestoreAll(t.ctx, plan, func(upload client.Upload) error { return c.send(t, upload, modules, names) })
+	if errors.Is(err, client.ErrRestoreUnknown) {
+		return fmt.Errorf("%w\nThe server will serve either everything as before or everything as restored, by itself; its log says which", err)
+	} else if err != nil {
+		return fmt.Errorf("%w\nNothing was restored", err)
+	}
+	if len(held.Missing) > 0 {
+		return c.done(t, "restored %d modules and %d tenants; the backup %s", len(modules), len(names), held.lacks())
+	}
+	return c.done(t, "restored %d modules and %d tenants", len(modules), len(names))
 }
 
 // examine reads the whole backup, and returns its sound tenants in order. The others count as missing.
@@ -99,6 +81,9 @@ func (c *restoreCommand) examine(t *terminal) (held contents, sound []string, er
 }
 
 func checkBackup(path, tenant string) error {
+	if err := checkWhole(path); err != nil {
+		return err
+	}
 	if err := store.Check(path); err != nil {
 		return err
 	}
@@ -113,59 +98,14 @@ func checkBackup(path, tenant string) error {
 	return nil
 }
 
-// tenantsToDelete compares the server's tenants with the backup's, and refuses what the flags do not allow.
-func (c *restoreCommand) tenantsToDelete(ctx context.Context, server *client.Client, names []string, missing map[string]string) (doomed []string, _ error) {
-	for tenant, err := range server.Tenants(ctx) {
-		switch _, found := slices.BinarySearch(names, tenant.Name); {
-		case err != nil:
-			return nil, err
-		case found && !c.Replace:
-			return nil, fmt.Errorf("tenant %s exists; pass --replace to lose what it has now", tenant.Name)
-		case missing[tenant.Name] != "": // the server may have its only copy
-		case !found && c.Others == "refuse":
-			return nil, fmt.Errorf("tenant %s is not in the backup, and may hold what the others sent since; pass --others keep or --others delete", tenant.Name)
-		case !found && c.Others == "delete":
-			doomed = append(doomed, tenant.Name)
+func (c *restoreCommand) send(t *terminal, upload client.Upload, modules []os.DirEntry, tenants []string) error {
+	for i, module := range modules {
+		path := filepath.Join(c.Dir, "modules", module.Name())
+		if err := withFile(path, func(file *os.File) error { return upload.Module(t.ctx, i, file) }); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return doomed, nil
-}
-
-// deployModules goes round, since a module can be deployed only after those whose events it follows.
-func (c *restoreCommand) deployModules(ctx context.Context, server *client.Client) (count int, err error) {
-	entries, err := os.ReadDir(filepath.Join(c.Dir, "modules"))
-	deployed, errList := server.Modules(ctx)
-	if err := cmp.Or(err, errList); err != nil {
-		return 0, err
-	}
-	for before := -1; count > before && len(entries) > 0; {
-		before = count
-		entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool {
-			failure := c.deployModule(ctx, server, filepath.Join(c.Dir, "modules", entry.Name()), deployed)
-			if err = cmp.Or(failure, err); failure == nil {
-				count++
-			}
-			return failure == nil
-		})
-	}
-	if len(entries) > 0 {
-		return count, err
-	}
-	return count, nil
-}
-
-func (c *restoreCommand) deployModule(ctx context.Context, server *client.Client, path string, deployed []client.Module) error {
-	file, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	trial, err := server.Deploy(ctx, file, client.DeployOptions{DryRun: true})
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if !c.Replace && slices.ContainsFunc(deployed, func(m client.Module) bool { return m.Name == trial.Name && m.Hash != trial.Hash }) {
-		return fmt.Errorf("the server has module %s with other code; pass --replace to deploy the backup's", trial.Name)
-	}
-	_, err = server.Deploy(ctx, file, client.DeployOptions{Force: c.Replace})
-	return err
+	return eachAtOnce(t.ctx, t, "uploading", tenants, func(ctx context.Context, tenant string) error {
+		return withFile(node.TenantsFolder(c.Dir).Path(tenant), func(file *os.File) error { return upload.Tenant(ctx, tenant, file) })
+	})
 }

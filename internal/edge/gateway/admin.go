@@ -17,6 +17,9 @@ func (g *Gateway) tenants(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
+	if err := g.node.Restorer.Serving(); err != nil {
+		return err
+	}
 	list := g.node.Tenants
 	if g.cluster != nil {
 		list = g.cluster.Tenants

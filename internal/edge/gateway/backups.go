@@ -14,6 +14,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/shard"
 )
@@ -43,6 +44,14 @@ func (g *Gateway) restore(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
+	if err := g.withBackup(r, func(path string) error { return g.node.Restore(r.tenant, path, options) }); err != nil {
+		return err
+	}
+	return g.status(r)
+}
+
+// withBackup gives use the request's body, as a file in a scratch folder.
+func (g *Gateway) withBackup(r *request, use func(path string) error) error {
 	scratch, err := g.node.Scratch()
 	if err != nil {
 		return err
@@ -54,10 +63,7 @@ func (g *Gateway) restore(r *request) error {
 	} else if err != nil {
 		return app.Errorf(app.Unavailable, "the backup did not arrive whole: %v", err)
 	}
-	if err := g.node.Restore(r.tenant, path, options); err != nil {
-		return err
-	}
-	return g.status(r)
+	return use(path)
 }
 
 func receiveFile(r *request, path string) error {
@@ -77,6 +83,9 @@ func (g *Gateway) deleted(r *request) error {
 	limit := p.limit()
 	if p.err != nil {
 		return p.err
+	}
+	if err := g.node.Restorer.Serving(); err != nil {
+		return err
 	}
 	page, err := g.node.Deleted(p.Get("after"), limit)
 	return respondList(r, "deleted", page, err)
@@ -112,6 +121,8 @@ func (g *Gateway) hold(r *request) (err error) {
 	switch {
 	case p.err != nil:
 		err = p.err
+	case hold.Span > 0 && g.node.Restorer.Serving() != nil && !hold.Renew:
+		err = node.ErrRestoring
 	case g.cluster == nil:
 		err = g.node.Hold(hold)
 	default:

@@ -38,7 +38,11 @@ func (i issue) precedes(past shard.Past) bool {
 }
 
 // enter notes the era of the request's tenant, and refuses a token that was made for an earlier tenant of that name.
+// During a restore of all tenants that era is about to end, so no request begins.
 func (r *request) enter() error {
+	if err := r.gateway.node.Restorer.Serving(); err != nil {
+		return err
+	}
 	past := r.gateway.node.Shards.Eras.Past(r.tenant)
 	r.era, r.newToken = max(past.Era, shard.FirstEra), r.who.issued != issue{} && !r.who.issued.precedes(past)
 	switch {

@@ -20,6 +20,9 @@ func (g *Gateway) readiness(r *request) error {
 			return err
 		}
 	}
+	if err := g.node.Restorer.Serving(); err != nil {
+		return err
+	}
 	if err := g.node.CheckDisk(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ type route struct {
 
 const (
 	tenantPath = "/v1/tenants/{tenant}"
+	uploadPath = "/v1/restores/{id}"
 	hookPath   = "/v1/hooks/{name}"
 )
 
@@ -54,6 +55,12 @@ var routes = []route{
 	{"GET " + tenantPath + "/backup", admin, reading, (*Gateway).backup},
 	{"PUT " + tenantPath, admin, uploading, (*Gateway).restore},
 	{"DELETE " + tenantPath, admin, changing, (*Gateway).deleteTenant},
+	{"POST /v1/restores", admin, anywhere, (*Gateway).beginRestore},
+	{"PUT " + uploadPath + "/modules/{number}", admin, anywhere, (*Gateway).uploadModule},
+	{"PUT " + uploadPath + "/tenants/{name}", admin, anywhere, (*Gateway).uploadTenant},
+	{"POST " + uploadPath + "/renew", admin, anywhere, (*Gateway).renewRestore},
+	{"POST " + uploadPath + "/finish", admin, anywhere, (*Gateway).finishRestore},
+	{"DELETE " + uploadPath, admin, anywhere, (*Gateway).abandonRestore},
 	{"GET /v1/deleted", admin, anywhere, (*Gateway).deleted},
 	{"PUT " + tenantPath + "/deleted", admin, changing, (*Gateway).noteDeleted},
 	{"PUT /v1/hold", admin, anywhere, (*Gateway).hold},

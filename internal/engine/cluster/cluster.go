@@ -55,7 +55,10 @@ func New(link *Link, config *node.Config) *Cluster {
 		files:      &localFiles{node.TenantsFolder(config.Dir), config.Dir, c.logs, c.objects, link.log},
 		snapshots:  &snapshots{env: e, logs: c.logs, objects: c.objects, copying: make(chan struct{}, 2)},
 	}
-	config.Cluster = &node.Cluster{Journal: c.journal, Index: c.wakes, Router: c.router, App: c.app}
+	config.Cluster = &node.Cluster{
+		Journal: c.journal, Index: c.wakes, Router: c.router, App: c.app,
+		Staging: &staging{e, c.settings, c.objects}, Peers: &restorePeers{c.inventory, func() { c.node.Restorer.StopTenants() }},
+	}
 	return c
 }
 
@@ -116,6 +119,13 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	handle(mux, parcelPath, c.router.receive)
 	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) {
 		return none{}, c.app.awaitRevision(ctx, revision)
+	})
+	handle(mux, stopPath, func(ctx context.Context, revision int64) (none, error) {
+		err := c.app.awaitRevision(ctx, revision)
+		if err == nil {
+			c.node.Restorer.StopTenants()
+		}
+		return none{}, err
 	})
 	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
 	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.journal.prepare(tenant) })

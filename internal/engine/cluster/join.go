@@ -70,6 +70,15 @@ func (j *joiner) join(ctx context.Context, path, number string) error {
 	if err != nil {
 		return err
 	}
+	if j.node.App().Restore.Unfinished() {
+		return errors.New("the data folder is in the midst of a restore; let it finish it without --cluster first")
+	}
+	// A restore deletes or replaces only the tenants that it has checked.
+	if shared, _, err := j.app.read(); err != nil {
+		return err
+	} else if len(names) > 0 && shared.Restore.Unfinished() {
+		return node.ErrRestoring
+	}
 	mark, _ := strconv.ParseInt(number, 10, 64)
 	// Nothing changes before every tenant is known to fit.
 	if err := eachTenant(names, func(name string) error { return j.checkName(name, mark) }); err != nil {

@@ -46,10 +46,11 @@ func (j *journal) Exists(tenant string) (bool, error) {
 func (j *journal) Open(tenant string) (*store.Store, error) {
 	t := j.tenures.lock(tenant)
 	defer t.unlock()
-	err := j.take(t, func(r *record) {
+	err := j.take(t, func(r *record) error {
 		if r.Gone {
 			*r = record{Tag: r.Tag, Base: r.sequence, sequence: r.sequence}
 		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -69,8 +70,8 @@ func (j *journal) Open(tenant string) (*store.Store, error) {
 	return db, err
 }
 
-// take fences all earlier owners with a record, which change may alter first.
-func (j *journal) take(t *tenure, change func(*record)) error {
+// take fences all earlier owners with a record, which change may alter or refuse first.
+func (j *journal) take(t *tenure, change func(*record) error) error {
 	t.held = false
 	for asked, tries := false, 0; tries < 32 && j.peers.Owns(t.tenant); tries++ {
 		last, err := j.logs.read(t.tenant, 0)
@@ -91,7 +92,9 @@ func (j *journal) take(t *tenure, change func(*record)) error {
 			return err
 		}
 		t.last = last.next()
-		change(&t.last)
+		if err := change(&t.last); err != nil {
+			return err
+		}
 		if err := j.logs.append(t.tenant, &t.last); !errors.Is(err, shard.ErrMoved) {
 			t.held = err == nil
 			return err

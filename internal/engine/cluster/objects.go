@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	stallTime    = 3 * requestTime
 )
 
-// objects is the object store, which holds snapshots and modules.
+// objects is the object store, which holds snapshots, modules and the files of restores.
 type objects struct {
 	*env
 	store jetstream.ObjectStore
@@ -72,10 +73,13 @@ func (o *objects) get(name string, into io.Writer) error {
 }
 
 // The store keeps an object as parts and a note.
-const partsPrefix = "$O." + objectBucket + ".C."
+const (
+	partsPrefix = "$O." + objectBucket + ".C."
+	notesPrefix = "$O." + objectBucket + ".M."
+)
 
 func noteSubject(name string) string {
-	return "$O." + objectBucket + ".M." + base64.URLEncoding.EncodeToString([]byte(name))
+	return notesPrefix + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
 // remove also removes the note that the store would keep of each deleted object.
@@ -93,6 +97,30 @@ func (o *objects) remove(name string) error {
 		}
 		return stream.Purge(ctx, jetstream.WithPurgeSubject(noteSubject(name)))
 	})
+}
+
+// removeAll removes the objects under a prefix. It finds them at the leader, since the store's list may lack the newest.
+func (o *objects) removeAll(prefix string) error {
+	var notes map[string]uint64
+	err := o.insist("list objects", func(ctx context.Context) error {
+		stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
+		if err != nil {
+			return err
+		}
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(notesPrefix+">"))
+		if err == nil {
+			notes = info.State.Subjects
+		}
+		return err
+	})
+	var removing errgroup.Group
+	removing.SetLimit(requestsAtOnce)
+	for subject := range notes {
+		if name, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, notesPrefix)); strings.HasPrefix(string(name), prefix) {
+			removing.Go(func() error { return o.remove(string(name)) })
+		}
+	}
+	return errors.Join(err, removing.Wait())
 }
 
 // sweep deletes the objects under a prefix except keep, and the parts of uploads that broke off.

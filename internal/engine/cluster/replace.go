@@ -10,7 +10,7 @@ import (
 )
 
 // Replace implements shard.Journal.
-func (j *journal) Replace(tenant, path string) (err error) {
+func (j *journal) Replace(tenant, path string, allowed func() error) (err error) {
 	fresh := record{Tag: newTag(), Gone: true}
 	if path != "" {
 		if fresh, err = j.snapshots.seed(tenant, path); err != nil {
@@ -18,9 +18,11 @@ func (j *journal) Replace(tenant, path string) (err error) {
 		}
 	}
 	t := j.tenures.lock(tenant)
-	err = j.take(t, func(r *record) {
+	err = j.take(t, func(r *record) error {
 		fresh.sequence, fresh.Base = r.sequence, r.sequence
 		*r = fresh
+		// By now the node has the app under which the log was last written.
+		return allowed()
 	})
 	first := t.last.sequence
 	if t.unlock(); err != nil {

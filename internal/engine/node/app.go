@@ -26,6 +26,8 @@ type App struct {
 	RetiredForms []catalog.Form `json:"retired_forms,omitzero"`
 	// Modules holds the kept revisions by name, newest first.
 	Modules []client.Module `json:"modules"`
+	// Restore is here so that it changes together with the modules.
+	Restore RestoreState `json:"restore,omitzero"`
 }
 
 // App returns what is deployed now.
@@ -102,6 +104,7 @@ func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]b
 	}
 	n.catalog.Store(deployed)
 	n.app.Store(&next)
+	n.Restorer.notify(nil)
 	for _, tenant := range append(awake, n.Shards.Awake()...) {
 		_ = n.Shards.Tell(tenant, func(*shard.Shard) {}) // any turn notices the deploy
 	}

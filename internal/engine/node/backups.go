@@ -27,12 +27,16 @@ func (n *Node) Backup(tenant string) (*shard.Copy, error) {
 
 // Restore makes the backup at path, which is in a Scratch folder, a tenant.
 func (n *Node) Restore(tenant, path string, options client.RestoreOptions) error {
+	return restoreTenant(n, tenant, path, options, n.Restorer.Serving)
+}
+
+func restoreTenant(n *Node, tenant, path string, options client.RestoreOptions, allowed func() error) error {
 	backup, err := examine(path, tenant, options.Rename)
 	if err != nil {
 		return err
 	}
 	era := n.Shards.Eras.Past(tenant).Era
-	err = n.Shards.Restore(tenant, path, backup.Birth, func(present shard.Present) error {
+	err = n.Shards.Restore(tenant, path, backup.Birth, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
 		if present.Exists && !options.Replace {
 			return app.Errorf(app.Conflict, "tenant %s exists; pass --replace to lose what it has now", tenant)
 		}
@@ -44,7 +48,7 @@ func (n *Node) Restore(tenant, path string, options client.RestoreOptions) error
 		n.forgetGuests(tenant)
 		// Its tasks must be found also after a crash right now.
 		return n.Index.Awake(tenant)
-	})
+	}})
 	// Also a restore that failed may have taken effect, or interrupted the tenant's work.
 	if n.Shards.Eras.Past(tenant).Era != era {
 		n.Forget(tenant)
@@ -104,25 +108,33 @@ func checkContacts(tenant string, present shard.Present, backup store.Summary) e
 
 // Delete removes a tenant with all its data. Repeating it finishes one that broke off.
 func (n *Node) Delete(tenant string) error {
+	if err := n.Restorer.Uploads.removeTenant(tenant); err != nil {
+		return err
+	}
+	if err := deleteTenant(n, tenant, n.Restorer.Serving); err != nil {
+		return err
+	}
+	if err := n.Flush(); err != nil {
+		return app.Errorf(app.Unavailable, "the tenant is deleted, but its last commits are still in the journal; delete it again: %v", err)
+	}
+	return nil
+}
+
+func deleteTenant(n *Node, tenant string, allowed func() error) error {
 	era := n.Shards.Eras.Past(tenant).Era
-	err := n.Shards.Delete(tenant, func(present shard.Present) error {
+	err := n.Shards.Delete(tenant, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
 		if !present.Exists && present.Tombstone.DeletedAt == 0 {
 			return app.Errorf(app.NotFound, "no tenant %q", tenant)
 		}
 		n.forgetGuests(tenant)
 		return nil
-	})
+	}})
 	if n.Shards.Eras.Past(tenant).Era != era {
 		n.Forget(tenant)
 	}
 	if err == nil {
 		n.Index.NoteLetters(tenant, 0)
 		n.Index.Abandoned(tenant)
-	}
-	if err == nil {
-		if err := n.Flush(); err != nil {
-			return app.Errorf(app.Unavailable, "the tenant is deleted, but its last commits are still in the journal; delete it again: %v", err)
-		}
 	}
 	return err
 }

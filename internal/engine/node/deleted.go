@@ -44,14 +44,23 @@ func (n *Node) Deleted(after string, limit int64) (page []client.Deleted, _ erro
 
 // NoteDeleted takes an entry of another server's list of deleted tenants.
 func (n *Node) NoteDeleted(deleted client.Deleted) error {
-	tombstone := shard.Tombstone{Tenant: deleted.Name, DeletedAt: min(deleted.Time.UnixMicro(), n.Config.Clock.Now())}
+	tombstone, err := tombstoneOf(deleted)
+	if err != nil {
+		return err
+	}
+	tombstone.DeletedAt = min(tombstone.DeletedAt, n.Config.Clock.Now())
+	return n.Shards.AddTombstone(tombstone)
+}
+
+func tombstoneOf(deleted client.Deleted) (shard.Tombstone, error) {
+	tombstone := shard.Tombstone{Tenant: deleted.Name, DeletedAt: deleted.Time.UnixMicro()}
 	if !deleted.Time.After(time.Unix(0, 0)) {
-		return app.Errorf(app.Invalid, "time: must be when the tenant was deleted")
+		return tombstone, app.Errorf(app.Invalid, "time: must be when the tenant was deleted")
 	}
 	if len(deleted.Summary) > 0 {
 		if err := json.Unmarshal(deleted.Summary, &tombstone.Last); err != nil {
-			return app.Errorf(app.Invalid, "summary: %v", err)
+			return tombstone, app.Errorf(app.Invalid, "summary: %v", err)
 		}
 	}
-	return n.Shards.AddTombstone(tombstone)
+	return tombstone, nil
 }

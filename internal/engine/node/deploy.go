@@ -24,7 +24,7 @@ func (n *Node) Deploy(ctx context.Context, options client.DeployOptions, codes .
 	for i, code := range codes {
 		changes[i] = change{code.Manifest.Name, code}
 	}
-	return n.apply(ctx, options, changes)
+	return n.apply(ctx, options, changes, nil)
 }
 
 // Remove takes a module out of the app. Its events and revisions stay.
@@ -32,7 +32,7 @@ func (n *Node) Remove(ctx context.Context, options client.DeployOptions, name st
 	if manifestOf(n.Catalog().Modules, name) == nil {
 		return nil, app.Errorf(app.NotFound, "no module %.80q is deployed", name)
 	}
-	return n.apply(ctx, options, []change{{name: name}})
+	return n.apply(ctx, options, []change{{name: name}}, nil)
 }
 
 // Rollback deploys an earlier revision's code again: the given one or, for 0,
@@ -59,10 +59,11 @@ func (n *Node) Rollback(ctx context.Context, options client.DeployOptions, name 
 	return n.Deploy(ctx, options, code)
 }
 
-func (n *Node) apply(ctx context.Context, options client.DeployOptions, changes []change) ([]client.Deployment, error) {
+// apply makes one revision of the changes and, unless it is nil, of a restore's step.
+func (n *Node) apply(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
 	cluster := n.Config.Cluster
 	if cluster == nil {
-		return n.applyHere(ctx, options, changes)
+		return n.applyHere(ctx, options, changes, step)
 	}
 	// Once it is shared it must be announced, also if the client has gone.
 	ctx = context.WithoutCancel(ctx)
@@ -70,23 +71,28 @@ func (n *Node) apply(ctx context.Context, options client.DeployOptions, changes 
 		return nil, err
 	}
 	before := n.Catalog()
-	deployments, err := n.applyHere(ctx, options, changes)
+	deployments, err := n.applyHere(ctx, options, changes, step)
 	if err == nil && n.Catalog() != before {
 		cluster.App.Announce(ctx, revives(before, n.Catalog()))
 	}
 	return deployments, err
 }
 
-func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, changes []change) ([]client.Deployment, error) {
+func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
 	n.deploying.Lock()
 	defer n.deploying.Unlock()
 	current, record, files := n.Catalog(), n.App(), map[string][]byte{}
+	if step != nil {
+		if err := step(&record.Restore); err != nil {
+			return nil, err
+		}
+	}
 	next, err := successor(current, changes)
 	if err != nil {
 		return nil, err
 	}
 	losses := next.Losses(current)
-	deployments, changed := make([]client.Deployment, len(changes)), false
+	deployments, changed := make([]client.Deployment, len(changes)), record.Restore != n.App().Restore
 	for i, c := range changes {
 		d := &deployments[i]
 		if d.Name = c.name; c.Module != nil {

@@ -43,6 +43,10 @@ var endings = map[string]func(w *World) (end func()){
 		backup := backupOf(w)
 		return func() { require.NoError(w.TB, restore(w, backup, client.RestoreOptions{Alone: true})) }
 	},
+	"restore-all": func(w *World) func() {
+		backup, plan := backupOf(w), client.RestorePlan{Replace: true, Others: client.KeepOthers}
+		return func() { require.NoError(w.TB, restoreAll(w, backup, plan, func() {})) }
+	},
 	"delete": func(w *World) func() { return func() { deleteAndReuse(w) } },
 }
 

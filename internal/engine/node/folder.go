@@ -3,6 +3,7 @@ package node
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/actord/actord/app"
@@ -46,11 +47,16 @@ func Uses(path string) bool {
 		return err == nil || strings.HasPrefix(name, databaseFile)
 	}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if above := filepath.Dir(dir); isDataFolder(above) && (dir == string(TenantsFolder(above)) || dir == scratchFolder(above) || dir == journalFolder(above)) {
+		if above := filepath.Dir(dir); isDataFolder(above) && slices.Contains(ownFolders(above), dir) {
 			return true
 		}
 	}
 	return false
+}
+
+// ownFolders lists those in a data folder whose files a server may replace or remove.
+func ownFolders(dir string) []string {
+	return []string{string(TenantsFolder(dir)), scratchFolder(dir), journalFolder(dir), stagingDir(dir)}
 }
 
 func scratchFolder(dir string) string { return filepath.Join(dir, "scratch") }

@@ -58,6 +58,8 @@ type Cluster struct {
 	Index   Index
 	Router  reactions.Router
 	App     SharedApp
+	Staging Staging
+	Peers   Peers
 }
 
 // SharedApp keeps the nodes of a cluster on the same deployed app.
@@ -79,8 +81,9 @@ type Node struct {
 	*reactions.Engine
 	Config Config
 	// Secret is random, and the same each time the folder is opened.
-	Secret []byte
-	Index  Index
+	Secret   []byte
+	Index    Index
+	Restorer *Restorer
 
 	lock    *flock.Flock
 	db      *sqlitewriter.Shared
@@ -128,12 +131,13 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	n.localIndex = &localIndex{db: n.db, config: &n.Config, changed: make(Signal, 1), missed: map[string]int64{}}
 	n.feeds = &feeds{node: n, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
+	n.Restorer = newRestorer(n)
 	limits := &n.Config.Limits
 	engine := reactions.Config{
 		Shards: shard.Config{
 			Folder: n.folder(), Journal: n.journal, SaveTime: cmp.Or(config.Journal.SaveTime, defaultSaveTime), Unpublish: config.Unpublish,
 			Limits: limits, Clock: config.Clock, Log: config.Log,
-			Meter: config.Meter, Observers: []shard.Observer{n.feeds},
+			Meter: config.Meter, Observers: []shard.Observer{n.feeds}, Paused: n.Restorer.paused,
 		},
 		Models:  readmodel.New(readmodel.Config{Catalog: n.Catalog, Limits: limits, Clock: config.Clock, Log: config.Log}),
 		Catalog: n.Catalog, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
@@ -143,7 +147,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	engine.Wake = n.Index
 	n.Engine = reactions.New(engine)
-	n.waker = newWaker(n.Index, n.Wake, &n.Config)
+	n.waker = newWaker(n.Index, n.Restorer.wake, &n.Config)
 	if err := n.readTombstones(); err != nil {
 		return nil, err
 	}
@@ -169,9 +173,12 @@ func (n *Node) chooseJournal() error {
 	return err
 }
 
-// Start begins to wake tenants whose work is due. Native modules should be
-// installed first, or their work would find its handlers gone.
-func (n *Node) Start() { n.waker.start() }
+// Start begins to wake tenants whose work is due, and goes on with an unfinished restore.
+// Native modules should be installed first, or their work would find its handlers gone.
+func (n *Node) Start() {
+	n.waker.start()
+	n.Restorer.start()
+}
 
 func (n *Node) folder() shard.Folder { return TenantsFolder(n.Config.Dir) }
 
@@ -182,7 +189,7 @@ func (n *Node) scratchDir() string { return scratchFolder(n.Config.Dir) }
 
 func (n *Node) takeFolder() error {
 	dir := n.Config.Dir
-	if err := errors.Join(os.MkdirAll(string(n.folder()), 0o700), os.MkdirAll(journalFolder(dir), 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(string(n.folder()), 0o700), os.MkdirAll(journalFolder(dir), 0o700), os.MkdirAll(stagingDir(dir), 0o700)); err != nil {
 		return fmt.Errorf("create the data folder: %w", err)
 	}
 	if err := errors.Join(files.SyncFolder(dir), files.SyncFolder(filepath.Join(dir, ".."))); err != nil {
@@ -235,6 +242,7 @@ func (n *Node) GuestMemoryBytes() int64 { return n.host.MemoryBytes() }
 
 // Close waits for running attempts until ctx ends, and then releases the folder.
 func (n *Node) Close(ctx context.Context) {
+	n.Restorer.stop()
 	n.waker.stop()
 	n.deploying.Lock()
 	defer n.deploying.Unlock()

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/actord/actord/client"
@@ -9,6 +10,9 @@ import (
 
 // outlived is the failure of work that had an effect after its era had ended.
 const outlived = "outlived its era"
+
+// halfRestored is the failure of a restore of all tenants that was not all or nothing.
+const halfRestored = "half restored"
 
 // checkNoArrival wants the money of a slow move to have arrived nowhere.
 func checkNoArrival(work *request, l *logs) error {
@@ -18,6 +22,35 @@ func checkNoArrival(work *request, l *logs) error {
 		}
 	}
 	return nil
+}
+
+func readEras(ctx context.Context, c *client.Client) (map[string]int64, error) {
+	eras := map[string]int64{}
+	for _, tenant := range tenants {
+		status, err := c.Status(ctx, tenant)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s cannot be read: %w", lost, tenant, err)
+		}
+		eras[tenant] = status.Era
+	}
+	return eras, nil
+}
+
+// checkAllOrNothing wants a restore to have begun a new era in every tenant or in none, as its answer says if it knows.
+func checkAllOrNothing(before, after map[string]int64, answer error) (restored bool, _ error) {
+	var changed []string
+	for _, tenant := range tenants {
+		if before[tenant] != after[tenant] {
+			changed = append(changed, tenant)
+		}
+	}
+	switch restored = len(changed) > 0; {
+	case restored && len(changed) < len(tenants):
+		return false, fmt.Errorf("%s: only %v were restored", halfRestored, changed)
+	case restored != (answer == nil) && !errors.Is(answer, client.ErrRestoreUnknown):
+		return false, fmt.Errorf("%s: %v were restored, and the answer was: %w", halfRestored, changed, answer)
+	}
+	return restored, nil
 }
 
 // checkFunds wants the accounts to hold together what they began with.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/simulation/disk"
 	"github.com/actord/actord/reactions"
 )
 
@@ -21,6 +23,8 @@ type RestoreReport struct {
 	Backups, Restores, Deletes, Restarts int
 	// Alone counts the restores of one tenant that went ahead, and Refused those that did not.
 	Alone, Refused int
+	// Finished counts the restores of all tenants that the node finished after a crash, and Forgotten those that had no effect.
+	Finished, Forgotten int
 	// Overtaken counts the handlers that were waiting while their tenant was restored or deleted.
 	Overtaken int
 }
@@ -193,18 +197,65 @@ func (r *restores) backUp() error {
 
 func (r *restores) onlyBackUp() (ending, error) { return ending{}, r.backUp() }
 
+// restoreAll is cut short by a crash every other time, and is repeated only if that has left all as before.
 func (r *restores) restoreAll() (ending, error) {
 	files := pick(r.Rand, r.backups...)
 	r.counts.Restores++
-	return ending{tenant: "*"}, r.client.Holding(r.ctx, func(ctx context.Context) error {
+	if r.IntN(2) == 0 {
+		if restored, err := r.crashRestore(files); restored || err != nil {
+			return ending{tenant: "*"}, err
+		}
+	}
+	return ending{tenant: "*"}, r.upload(files, r.load)
+}
+
+// upload restores all tenants, and runs between after it has sent each file.
+func (r *restores) upload(files map[string][]byte, between func()) error {
+	return r.client.RestoreAll(r.ctx, client.RestorePlan{Tenants: tenants, Replace: true}, func(upload client.Upload) error {
 		for _, tenant := range tenants {
-			if _, err := r.client.Restore(ctx, tenant, bytes.NewReader(files[tenant]), true); err != nil {
-				return fmt.Errorf("restore %s: %w", tenant, err)
+			if err := upload.Tenant(r.ctx, tenant, bytes.NewReader(files[tenant])); err != nil {
+				return fmt.Errorf("upload %s: %w", tenant, err)
 			}
-			r.load()
+			between()
 		}
 		return nil
 	})
+}
+
+// restoreSyncs is somewhat more than the syncs of a restore of all tenants.
+const restoreSyncs = 60
+
+// crashRestore kills the node or cuts its power during a restore, or right after it.
+func (r *restores) crashRestore(files map[string][]byte) (restored bool, _ error) {
+	before, err := readEras(r.ctx, r.client)
+	if err != nil {
+		return false, err
+	}
+	r.arm(&crash{at: disk.Fault{Trouble: disk.Halt, On: disk.Syncs, After: r.IntN(restoreSyncs)}, losesPower: r.IntN(2) == 0})
+	answered := make(chan error, 1)
+	go func() { answered <- r.upload(files, func() {}) }()
+	for len(answered) == 0 && !r.disk.Halted() {
+		time.Sleep(time.Millisecond)
+	}
+	r.disk.Halt()
+	r.api.Drain()
+	answer := <-answered
+	r.stop()
+	if err := r.revive(); err != nil {
+		return false, err
+	}
+	patient := *r.client
+	patient.Patience = time.Minute
+	after, err := readEras(r.ctx, &patient)
+	if err != nil {
+		return false, err
+	}
+	if restored, err = checkAllOrNothing(before, after, answer); restored && answer != nil {
+		r.counts.Finished++
+	} else if !restored {
+		r.counts.Forgotten++
+	}
+	return restored, err
 }
 
 // restoreOne does not accept a loss, so if the server goes ahead, the money must stay whole.
