@@ -53,7 +53,7 @@ func (c *Client) Restore(ctx context.Context, tenant string, backup io.Reader, r
 	return c.RestoreWith(ctx, tenant, backup, RestoreOptions{Replace: replace})
 }
 
-// RestoreWith makes a backup a tenant. Within Holding, which is for restoring tenants together, Alone is always set.
+// RestoreWith makes a backup a tenant. Within Holding, Alone is always set.
 func (c *Client) RestoreWith(ctx context.Context, tenant string, backup io.Reader, options RestoreOptions) (status Status, err error) {
 	flags := query(
 		"replace", strconv.FormatBool(options.Replace), "rename", strconv.FormatBool(options.Rename),
@@ -102,6 +102,7 @@ const holdRenewal = 3 * time.Second
 
 // Holding runs f while no call or send passes between tenants, so that the
 // tenants which f backs up or restores fit together. It fails if the hold lapses.
+// Only RestoreAll keeps a crash from leaving some restored and some not.
 func (c *Client) Holding(ctx context.Context, f func(context.Context) error) error {
 	id := rand.Text()
 	hold := func(method string, renew bool) error {

@@ -158,6 +158,9 @@ func (d *daemon) staged(pattern string) []string {
 }
 
 func TestARestoreIsAllOrNothingWhereverItIsKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a server five times")
+	}
 	t.Parallel()
 	d := serving(t, "examples/bank")
 	r := newRestoreDrill(d)

@@ -22,6 +22,7 @@ const (
 	revisionPath = "/peer/revision"
 	awakePath    = "/peer/awake"
 	holdPath     = "/peer/hold"
+	stopPath     = "/peer/stop"
 	forgetPath   = "/peer/forget"
 )
 

@@ -94,9 +94,6 @@ func (s *staging) Drop(id string) error {
 	})
 }
 
-// stopPath asks a node to stop its tenants, once it has a revision of the app.
-const stopPath = peerPrefix + "stop"
-
 // restorePeers implements node.Peers.
 type restorePeers struct {
 	*inventory

@@ -80,7 +80,12 @@ func (f stagingFolder) Size(id, name string) (int64, error) {
 	return info.Size(), nil
 }
 
-func (f stagingFolder) Remove(id, name string) error { return files.Remove(f.path(id, name)) }
+func (f stagingFolder) Remove(id, name string) error {
+	if err := files.Remove(f.path(id, name)); err != nil {
+		return err
+	}
+	return files.SyncFolder(string(f))
+}
 
 func (f stagingFolder) Renew(id string) error {
 	if err := os.WriteFile(f.path(id, stampFile), nil, 0o600); err != nil {
@@ -110,9 +115,9 @@ func (f stagingFolder) Uploads() (map[string]int64, error) {
 func (f stagingFolder) Drop(id string) error {
 	entries, err := os.ReadDir(string(f))
 	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), id+"."); ok {
-			err = errors.Join(err, f.Remove(id, name))
+		if strings.HasPrefix(entry.Name(), id+".") {
+			err = errors.Join(err, files.Remove(filepath.Join(string(f), entry.Name())))
 		}
 	}
-	return err
+	return errors.Join(err, files.SyncFolder(string(f)))
 }
