@@ -87,7 +87,7 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 		call.Cause.Depth++
 	}
 	result := a.deliver(callee)[0]
-	if code := app.CodeOf(result.Err); op != nil && !errors.Is(result.Err, errHeld) {
+	if code := app.CodeOf(result.Err); op != nil && !errors.Is(result.Err, errPaused) {
 		op.called = true
 		// After a failure that is no plain refusal, nobody knows what was written.
 		op.CallWrote = op.CallWrote || result.Wrote || result.CallWrote || code == app.KeyReused || result.Err != nil && !code.Refusal()

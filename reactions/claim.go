@@ -150,7 +150,7 @@ func (c *claim) drop() {
 }
 
 func (c *claim) owned(s *shard.Shard) bool {
-	owned := c.runner.claims[c.task.Claim] == c && s.Store().Holds(c.task)
+	owned := c.runner.claims[c.task.Claim] == c && s.Store().StillClaimed(c.task)
 	if !owned {
 		c.drop()
 	}

@@ -48,7 +48,7 @@ func (c *counter) notePending(count int64) {
 
 // changesLetterCount is false for storing or removing an intent, which every operation that calls does.
 func changesLetterCount(l *store.Letter) bool {
-	return l.Error != unfinished || l.Pin == "" && l.Status != ""
+	return l.Error != unfinished || l.Intent == "" && l.Status != ""
 }
 
 // countLetters leaves out the intents of operations that are running.
@@ -57,7 +57,7 @@ func (e *Engine) countLetters(s *shard.Shard) int64 {
 	count := db.CountLetters(open)
 	inFlight := e.operations.all()
 	for i := 0; i < len(inFlight) && count > 0; i++ {
-		if intent := db.Pinned(hexID(inFlight[i])); intent != nil && intent.Status == open {
+		if intent := db.Intent(hexID(inFlight[i])); intent != nil && intent.Status == open {
 			count--
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // All take one path. The handler runs on a goroutine of its own, holding no
 // transaction, and what it decides is staged. One message to the shard's actor
-// then checks that the claim still holds and that no loaded stream has moved,
+// then checks that the claim still stands and that no loaded stream has moved,
 // and stores the staged writes and deletes the task in one batch, or stores nothing.
 //
 // Work that outlives a request is a task: a row that is written in the same
@@ -65,10 +65,10 @@ type Engine struct {
 	meter  observe.Meter
 	tracer observe.Tracer
 	// backlog sums the awake tenants' pending work.
-	backlog    atomic.Int64
-	hold       hold
-	chains     chains
-	operations identityLocks
+	backlog     atomic.Int64
+	backupPause backupPause
+	chains      chains
+	operations  identityLocks
 	// stopWatching ends watchClock.
 	stopWatching func()
 

@@ -36,13 +36,13 @@ func (op *operation) storeIntent(a *attempt, call *shard.Call) error {
 		Sent: op.isSend(), OnlyCall: op.onlyCall, KeyTime: op.keyTime,
 	}
 	return a.engine.Shards.DoSince(a.era, a.tenant, shard.Engine, func(s *shard.Shard) error {
-		letter := s.Store().Pinned(d.Trigger)
+		letter := s.Store().Intent(d.Trigger)
 		if letter == nil {
 			task := &store.Task{Kind: operationKind, Handler: a.handler, Attempts: 1}
 			letter = newLetter(s, task, app.Errorf(app.HandlerFailed, unfinished))
 			letter.Reason = unfinishedReason
 		}
-		letter.Pin, letter.Detail = d.Trigger, encode(&d)
+		letter.Intent, letter.Detail = d.Trigger, encode(&d)
 		s.Append(&store.Batch{Letters: []*store.Letter{letter}, Marks: a.contacts(a.calls)})
 		return nil
 	})
@@ -50,7 +50,7 @@ func (op *operation) storeIntent(a *attempt, call *shard.Call) error {
 
 // inherit takes over the intent of an earlier delivery, or refuses a changed payload.
 func (op *operation) inherit(s *shard.Shard) (answered bool) {
-	letter := s.Store().Pinned(hexID(op.Identity))
+	letter := s.Store().Intent(hexID(op.Identity))
 	if letter == nil {
 		// A retry that finds no intent comes after a repeat has ended the operation.
 		return op.resuming
@@ -73,8 +73,8 @@ func (op *operation) removeIntent(s *shard.Shard, batch *store.Batch) {
 		return
 	}
 	op.hasIntent = false
-	if letter := s.Store().Pinned(hexID(op.Identity)); letter != nil {
-		if letter.Pin = ""; letter.Status == open {
+	if letter := s.Store().Intent(hexID(op.Identity)); letter != nil {
+		if letter.Intent = ""; letter.Status == open {
 			letter.Status = ""
 		}
 		batch.Letters = append(batch.Letters, letter)
@@ -92,7 +92,7 @@ func (op *operation) settleIntent(s *shard.Shard, failure *app.Error, batch *sto
 	known := !op.inherited || op.onlyCall != "" && op.called && failure.Code.Refusal()
 	if known && !op.CallWrote {
 		op.removeIntent(s, batch)
-	} else if letter := s.Store().Pinned(hexID(op.Identity)); letter != nil && letter.Status == open {
+	} else if letter := s.Store().Intent(hexID(op.Identity)); letter != nil && letter.Status == open {
 		letter.Error, letter.Stack = unfinished+": "+failure.Message, failure.Stack
 		if op.inherited {
 			letter.Attempts++
@@ -103,7 +103,7 @@ func (op *operation) settleIntent(s *shard.Shard, failure *app.Error, batch *sto
 
 // isRunning reports whether a letter is only the intent of an operation in progress.
 func (e *Engine) isRunning(letter *store.Letter) bool {
-	return letter.Pin != "" && letter.Status == open && e.operations.locked(parseID(letter.Pin))
+	return letter.Intent != "" && letter.Status == open && e.operations.locked(parseID(letter.Intent))
 }
 
 // runOperation is the retry of an intent's letter: one more delivery
@@ -131,8 +131,8 @@ func (c *claim) runOperation(a *attempt, d *detail) error {
 
 // giveUpOperation moves the operation's intent to the new letter.
 func (*claim) giveUpOperation(s *shard.Shard, g *givenUp) {
-	if old := s.Store().Pinned(g.detail.Trigger); old != nil {
-		g.letter.Pin, g.letter.Detail, old.Pin = old.Pin, old.Detail, ""
+	if old := s.Store().Intent(g.detail.Trigger); old != nil {
+		g.letter.Intent, g.letter.Detail, old.Intent = old.Intent, old.Detail, ""
 		g.batch.Letters = append(g.batch.Letters, old)
 	}
 }

@@ -187,11 +187,11 @@ func (e *Engine) DiscardLetter(tenant, id string) (client.Letter, error) {
 			return err
 		}
 		batch := store.Batch{Letters: []*store.Letter{letter}}
-		if letter.Pin != "" {
+		if letter.Intent != "" {
 			// The operator has settled what its calls did, so a repeat must not build on them.
-			endGeneration(s, parseID(letter.Pin), &batch)
+			endGeneration(s, parseID(letter.Intent), &batch)
 		}
-		letter.Status, letter.Pin = discarded, ""
+		letter.Status, letter.Intent = discarded, ""
 		if letter.Parked != 0 {
 			batch.Done = append(batch.Done, &store.Task{ID: letter.Parked, Work: letter.Work})
 			st := unpark(s, letter, &batch)

@@ -51,7 +51,7 @@ func (c *claim) failed(s *shard.Shard, a *attempt, err error) {
 		switch {
 		case a.engine.ctx.Err() != nil:
 			release(s, *c.task, 0)
-		case errors.Is(err, errHeld):
+		case errors.Is(err, errPaused):
 			// A backup's pause can end at any moment and trying is cheap, so the delay does not grow.
 			release(s, *c.task, backOff(stallDelay, 1))
 		default:

@@ -33,7 +33,8 @@ func TestRunningCallsLeavesThemAsTheyWereSoTheyCanBeHandedInAgain(t *testing.T) 
 	before := []shard.Call{*given[0], *given[1]}
 	first := execute(w, given...)
 	Fails(t, first[1].Err, app.Rejected)
-	require.Equal(t, before, []shard.Call{*given[0], *given[1]})
+	after := []shard.Call{*given[0], *given[1]}
+	require.Equal(t, before, after)
 
 	w.Add("a", 100)
 	again := execute(w, given...)

@@ -41,7 +41,7 @@ func wholeTurn() []*store.Batch {
 		Tasks:     []*store.Task{task("task", 40)},
 		Instances: []*store.Instance{{Process: "process", ID: "instance", Status: "running", Letter: "its letter", Detail: []byte("progress"), State: []byte("state")}},
 		Letters: []*store.Letter{{
-			Work: work("letter", 50), ID: "letter", Status: "open", Pin: "pin", Time: 51, Attempts: 52, Parked: 53, Error: "error", Stack: "stack",
+			Work: work("letter", 50), ID: "letter", Status: "open", Intent: "pin", Time: 51, Attempts: 52, Parked: 53, Error: "error", Stack: "stack",
 		}},
 		Departures: []store.Departure{{CorrelationID: "chain", Tenant: "other"}},
 		Marks:      []store.Mark{{Name: "mark", Value: -61}},

@@ -127,7 +127,7 @@ func (c *coder) instance(instance **Instance) {
 func (c *coder) letter(letter **Letter) {
 	l := made(letter)
 	c.work(&l.Work)
-	c.text(&l.ID, &l.Status, &l.Pin, &l.Error, &l.Stack, &l.Reason)
+	c.text(&l.ID, &l.Status, &l.Intent, &l.Error, &l.Stack, &l.Reason)
 	c.int(&l.Time, &l.Attempts, &l.Parked)
 }
 

@@ -42,6 +42,7 @@ func wholeBatch() *Batch {
 	var batch *Batch
 	fill(reflect.ValueOf(&batch).Elem(), "")
 	batch.Events[0].Caller.Claims = ""
+	batch.Letters[0].Intent = "Pin" // its name when the golden file was written
 	batch.Done[0] = &Task{ID: batch.Done[0].ID, Lane: batch.Done[0].Lane}
 	return batch
 }

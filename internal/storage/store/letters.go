@@ -7,8 +7,8 @@ type Letter struct {
 	Work
 	ID     string `cbor:"ID"`
 	Status string `cbor:"Status"`
-	// Pin is the identity of an operation that began its calls and has not finished.
-	Pin      string `cbor:"Pin"`
+	// Intent is the identity of an operation that began its calls and has not finished. Its column is pin.
+	Intent   string `cbor:"Pin"`
 	Time     int64  `cbor:"Time"`
 	Attempts int64  `cbor:"Attempts"`
 	// Parked is the task that blocks a process instance meanwhile, or 0.
@@ -34,7 +34,7 @@ func (s *Store) putLetter(l *Letter) {
 		return
 	}
 	s.db.Write(`INSERT OR REPLACE INTO letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
-		Text(l.ID).Text(l.Status).Text(l.Pin).Int(l.Time).Int(l.Attempts).Int(l.Parked).Text(l.Salt).
+		Text(l.ID).Text(l.Status).Text(l.Intent).Int(l.Time).Int(l.Attempts).Int(l.Parked).Text(l.Salt).
 		Text(l.Kind).Text(l.Handler).Text(l.Lane).Int(l.Position).Text(l.Error).Text(l.Stack).TextBytes(l.Detail).Text(l.Reason).Run()
 }
 
@@ -43,7 +43,7 @@ const selectLetters = `SELECT id, status, pin, time, attempts, parked, error, st
 
 func readLetter(row *sqlitewriter.Row) (*Letter, int) {
 	l := &Letter{
-		ID: row.Text(), Status: row.Text(), Pin: row.Text(), Time: row.Int(), Attempts: row.Int(), Parked: row.Int(),
+		ID: row.Text(), Status: row.Text(), Intent: row.Text(), Time: row.Int(), Attempts: row.Int(), Parked: row.Int(),
 		Error: row.Text(), Stack: row.Text(), Reason: row.Text(), Work: readWork(row),
 	}
 	return l, len(l.Detail) + len(l.Error) + len(l.Stack)
@@ -54,9 +54,9 @@ func (s *Store) Letter(id string) *Letter {
 	return first(s.db.Read(selectLetters+`WHERE id = ?`).Text(id), readLetter)
 }
 
-// Pinned returns the letter that holds an operation's identity, or nil.
-func (s *Store) Pinned(pin string) *Letter {
-	return first(s.db.Read(selectLetters+`WHERE pin != '' AND pin = ?`).Text(pin), readLetter)
+// Intent returns the letter that is the intent of the operation with that identity, or nil.
+func (s *Store) Intent(identity string) *Letter {
+	return first(s.db.Read(selectLetters+`WHERE pin != '' AND pin = ?`).Text(identity), readLetter)
 }
 
 // Letters lists letters, oldest first.

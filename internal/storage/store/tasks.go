@@ -228,8 +228,8 @@ func (s *Store) Task(id int64) *Task {
 	return first(s.db.Read(selectTasks+`WHERE id = ?`).Int(id), readTask)
 }
 
-// Holds reports whether t's claim is still the one in the file.
-func (s *Store) Holds(t *Task) bool {
+// StillClaimed reports whether t's claim is still the one in the file.
+func (s *Store) StillClaimed(t *Task) bool {
 	return s.db.Read(`SELECT 1 FROM tasks WHERE id = ? AND state = 2 AND holder = ? AND claim = ?`).
 		Int(t.ID).Int(t.Holder).Int(t.Claim).Scalar() == 1
 }

@@ -33,7 +33,7 @@ func TestAMissingSafeguardIsCaught(t *testing.T) {
 		{"the wait for files before a trim", "internal/storage/journal/trimmer.go", "if len(index.unsynced(tenant, through)) == 0 {", "if true {", []string{lost, unfinished}},
 		{"the sync of a file before a trim", "sqlitewriter/log.go", "w.systemFile(lib.SQLITE_FCNTL_JOURNAL_POINTER).sync()", "", []string{lost, unfinished}},
 		{"the version check", "shard/stage.go", "s.store.Stream(key).Version != v.loaded.Version", "v == nil", []string{wrongState, wrongMoney}},
-		{"the claim check", "reactions/claim.go", "owned := c.runner.claims[c.task.Claim] == c && s.Store().Holds(c.task)", "owned := true", []string{twice}},
+		{"the claim check", "reactions/claim.go", "owned := c.runner.claims[c.task.Claim] == c && s.Store().StillClaimed(c.task)", "owned := true", []string{twice}},
 		{"the once record", "shard/once.go", "batch.Once = append(batch.Once, record)", "", []string{twice}},
 	} {
 		t.Run(m.name, func(t *testing.T) {
