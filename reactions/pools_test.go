@@ -18,7 +18,7 @@ import (
 func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {
 	for name, disturb := range map[string]func(w *World, release func()){
 		"a hand-over": func(w *World, release func()) {
-			w.Node.HandOver(w.Tenant)
+			w.Node.Engine.HandOver(w.Tenant)
 			release()
 		},
 		"a stop while storage fails": func(w *World, release func()) {
@@ -45,7 +45,7 @@ func TestClaimsThatWaitToStartAreRunOnceWhateverComesBetween(t *testing.T) {
 			_, err := w.Operate("single", steps...)
 			require.NoError(t, err)
 			hang.Await(t, 16)
-			require.Equal(t, int64(64), w.Node.Claims(), "the claims")
+			require.Equal(t, int64(64), w.Node.Engine.Claims(), "the claims")
 			disturb(w, func() {
 				defer hang.Release()
 				require.Equal(t, int64(16), started.Load(), "the handlers that were started")

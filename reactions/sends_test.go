@@ -80,7 +80,7 @@ func TestSendsWithLargeRepliesTravelAFewAtATimeAndAllArriveInOrder(t *testing.T)
 	w.Script("s", script...)
 	w.Advance(time.Second)
 	require.Equal(t, want, streams(other.Events())[1:], "the order of arrival")
-	require.Equal(t, int64(1+3), w.Node.Claims(), "the attempts: the script's, and one for every four sends")
+	require.Equal(t, int64(1+3), w.Node.Engine.Claims(), "the attempts: the script's, and one for every four sends")
 }
 
 func TestRestoringTheSenderNeitherDoublesASendNorDropsANewOne(t *testing.T) {

@@ -50,11 +50,11 @@ var handlerRemoval = regexp.MustCompile(
 	`^(field \S+ of )?(the result of )?(command|operation|policy|query|read model|feed|room|webhook|trigger|deadline|timeout) `)
 
 func (s *Server) redeploy(ctx context.Context, native []app.Module, files [][]byte) ([]client.Deployment, error) {
-	codes, err := s.node.Prepare(ctx, native, files)
+	codes, err := s.node.Deployer.Prepare(ctx, native, files)
 	if err != nil {
 		return nil, err
 	}
-	planned, err := s.node.Deploy(ctx, client.DeployOptions{DryRun: true}, codes...)
+	planned, err := s.node.Deployer.Deploy(ctx, client.DeployOptions{DryRun: true}, codes...)
 	if err != nil {
 		return nil, err
 	}
@@ -65,5 +65,5 @@ func (s *Server) redeploy(ctx context.Context, native []app.Module, files [][]by
 	losesData := (len(tenants) > 0 || s.cluster != nil) && slices.ContainsFunc(planned, func(d client.Deployment) bool {
 		return slices.ContainsFunc(d.Removed, func(removed string) bool { return !handlerRemoval.MatchString(removed) })
 	})
-	return s.node.Deploy(ctx, client.DeployOptions{Force: s.config.Force || !losesData}, codes...)
+	return s.node.Deployer.Deploy(ctx, client.DeployOptions{Force: s.config.Force || !losesData}, codes...)
 }

@@ -141,11 +141,11 @@ func (s *Server) start(admin node.Admin) error {
 
 // Deploy deploys WASM files together: all take effect, or none.
 func (s *Server) Deploy(ctx context.Context, options client.DeployOptions, files ...[]byte) ([]client.Deployment, error) {
-	codes, err := s.node.Prepare(ctx, nil, files)
+	codes, err := s.node.Deployer.Prepare(ctx, nil, files)
 	if err != nil {
 		return nil, err
 	}
-	return s.node.Deploy(ctx, options, codes...)
+	return s.node.Deployer.Deploy(ctx, options, codes...)
 }
 
 // Manifests returns what the deployed modules declare.

@@ -110,7 +110,7 @@ func TestAStateThatWouldLoseDataIsRefused(t *testing.T) {
 	type leaky struct{ secret int }
 	module := sdk.NewModule("leaky")
 	sdk.NewAggregate[leaky](module, "leaky")
-	_, err := New(t).Node.Prepare(t.Context(), []app.Module{module}, nil)
+	_, err := New(t).Node.Deployer.Prepare(t.Context(), []app.Module{module}, nil)
 	Fails(t, err, app.Invalid, "secret", "unexported")
 	_ = leaky{}.secret
 }

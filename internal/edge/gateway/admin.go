@@ -34,7 +34,7 @@ func (g *Gateway) retries(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	retries, err := g.node.Retries(r.tenant, after, limit)
+	retries, err := g.node.Engine.Retries(r.tenant, after, limit)
 	return respondList(r, "retries", retries, err)
 }
 
@@ -48,12 +48,12 @@ func (g *Gateway) letters(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	letters, err := g.node.Letters(r.tenant, p.letterFilter(), limit)
+	letters, err := g.node.Engine.Letters(r.tenant, p.letterFilter(), limit)
 	return respondList(r, "letters", letters, err)
 }
 
 func (g *Gateway) letter(r *request) error {
-	letter, err := g.node.Letter(r.tenant, r.PathValue("id"))
+	letter, err := g.node.Engine.Letter(r.tenant, r.PathValue("id"))
 	return respond(r, letter, err)
 }
 
@@ -63,7 +63,7 @@ func (g *Gateway) retryLetter(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	letter, err := g.node.RetryLetter(r.tenant, r.PathValue("id"), newKey)
+	letter, err := g.node.Engine.RetryLetter(r.tenant, r.PathValue("id"), newKey)
 	return respondList(r, "letters", []client.Letter{letter}, err)
 }
 
@@ -73,17 +73,17 @@ func (g *Gateway) retryLetters(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	count, err := g.node.RetryLetters(r.tenant, p.letterFilter(), newKey)
+	count, err := g.node.Engine.RetryLetters(r.tenant, p.letterFilter(), newKey)
 	return respond(r, map[string]int64{"retried": count}, err)
 }
 
 func (g *Gateway) skipLetter(r *request) error {
-	letter, err := g.node.SkipLetter(r.tenant, r.PathValue("id"))
+	letter, err := g.node.Engine.SkipLetter(r.tenant, r.PathValue("id"))
 	return respondList(r, "letters", []client.Letter{letter}, err)
 }
 
 func (g *Gateway) discardLetter(r *request) error {
-	letter, err := g.node.DiscardLetter(r.tenant, r.PathValue("id"))
+	letter, err := g.node.Engine.DiscardLetter(r.tenant, r.PathValue("id"))
 	return respondList(r, "letters", []client.Letter{letter}, err)
 }
 

@@ -23,7 +23,7 @@ import (
 const holdTime = 20 * time.Second
 
 func (g *Gateway) backup(r *request) error {
-	file, err := g.node.Backup(r.tenant)
+	file, err := g.node.Backups.Backup(r.tenant)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (g *Gateway) restore(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	if err := g.withBackup(r, func(path string) error { return g.node.Restore(r.tenant, path, options) }); err != nil {
+	if err := g.withBackup(r, func(path string) error { return g.node.Backups.Restore(r.tenant, path, options) }); err != nil {
 		return err
 	}
 	return g.status(r)
@@ -52,7 +52,7 @@ func (g *Gateway) restore(r *request) error {
 
 // withBackup gives use the request's body, as a file in a scratch folder.
 func (g *Gateway) withBackup(r *request, use func(path string) error) error {
-	scratch, err := g.node.Scratch()
+	scratch, err := g.node.Folder.Scratch()
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (g *Gateway) deleted(r *request) error {
 	if err := g.node.Restorer.Serving(); err != nil {
 		return err
 	}
-	page, err := g.node.Deleted(p.Get("after"), limit)
+	page, err := g.node.Backups.Deleted(p.Get("after"), limit)
 	return respondList(r, "deleted", page, err)
 }
 
@@ -101,11 +101,11 @@ func (g *Gateway) noteDeleted(r *request) error {
 		return catalog.Misshapen(err)
 	}
 	deleted.Name = r.tenant
-	return respond(r, struct{}{}, g.node.NoteDeleted(deleted))
+	return respond(r, struct{}{}, g.node.Backups.NoteDeleted(deleted))
 }
 
 func (g *Gateway) deleteTenant(r *request) error {
-	err := g.node.Delete(r.tenant)
+	err := g.node.Backups.Delete(r.tenant)
 	if err == nil {
 		g.awaitNextSecond()
 	}
@@ -124,7 +124,7 @@ func (g *Gateway) hold(r *request) (err error) {
 	case hold.Span > 0 && g.node.Restorer.Serving() != nil && !hold.Renew:
 		err = node.ErrRestoring
 	case g.cluster == nil:
-		err = g.node.Hold(hold)
+		err = g.node.Engine.Hold(hold)
 	default:
 		err = g.cluster.Hold(r.Context(), hold)
 	}

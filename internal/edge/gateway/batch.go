@@ -84,7 +84,7 @@ func (g *Gateway) batch(r *request) error {
 func (b *batch) note(file shard.Import) error {
 	request := b.engineRequest(b.gateway.node.Catalog(), &shard.Call{})
 	request.Import = &file
-	return b.gateway.node.Deliver(b.Context(), request)[0].Err
+	return b.gateway.node.Engine.Deliver(b.Context(), request)[0].Err
 }
 
 // stream reports whether it reached the end of the body.
@@ -180,7 +180,7 @@ func (b *batch) runSome(ctx context.Context, lines []line) (rest []line, ok bool
 	for i, each := range lines {
 		request.Calls[i] = each.Call
 	}
-	results := b.gateway.node.Deliver(ctx, request)
+	results := b.gateway.node.Engine.Deliver(ctx, request)
 	out, payloadBytes, stopped := make([]byte, 0, 128*len(results)), 0, false
 	for i := 0; i < len(results) && !stopped; i++ {
 		out, payloadBytes = appendResult(out, lines[i].number, &results[i]), payloadBytes+len(lines[i].Payload)

@@ -75,7 +75,7 @@ func (r *request) engineRequest(deployed *catalog.Catalog, calls ...*shard.Call)
 }
 
 func (g *Gateway) deliver(r *request, status int, request reactions.Request) error {
-	result := g.node.Deliver(context.Background(), request)[0]
+	result := g.node.Engine.Deliver(context.Background(), request)[0]
 	if result.Err != nil {
 		return r.who.conceal(result.Err)
 	}

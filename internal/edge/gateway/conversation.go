@@ -58,7 +58,7 @@ func (g *Gateway) converse(r *request, socket frames) {
 		ahead: semaphore.NewWeighted(int64(2 * g.node.Config.Limits.BodyBytes)), streams: map[string]*stream{},
 	}
 	c.ctx, c.end = g.lifetime(r)
-	defer g.node.OnMove(r.tenant, func() { c.end(shard.ErrMoved) })()
+	defer g.node.Feeds.OnMove(r.tenant, func() { c.end(shard.ErrMoved) })()
 	if g.cluster != nil && !g.cluster.Owns(r.tenant) || r.outdated() != nil {
 		c.end(shard.ErrMoved)
 	}
@@ -168,7 +168,7 @@ func (c *conversation) deliver(frames []*frame) (last error) {
 	}
 	var results []shard.Result
 	if len(request.Calls) > 0 {
-		results = c.node.Deliver(context.Background(), request)
+		results = c.node.Engine.Deliver(context.Background(), request)
 	}
 	for i, f := range frames {
 		result := shard.Result{Err: refusals[i]}

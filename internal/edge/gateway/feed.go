@@ -62,7 +62,7 @@ func (g *Gateway) events(r *request) error {
 	if wantsEvents(r.Request) {
 		return g.serveEvents(r, i)
 	}
-	page, err := g.node.Events(r.tenant, i.filter, i.after, limit)
+	page, err := g.node.Feeds.Events(r.tenant, i.filter, i.after, limit)
 	return respond(r, page, err)
 }
 
@@ -87,7 +87,7 @@ func (g *Gateway) subscribe(r *request, i interest) (*node.Subscription, error) 
 	if err := g.checkExists(r); err != nil {
 		return nil, err
 	}
-	subscription, err := g.node.Subscribe(r.tenant, i.filter, i.after)
+	subscription, err := g.node.Feeds.Subscribe(r.tenant, i.filter, i.after)
 	if err != nil {
 		return nil, r.who.conceal(err)
 	}

@@ -23,7 +23,7 @@ func (g *Gateway) readiness(r *request) error {
 	if err := g.node.Restorer.Serving(); err != nil {
 		return err
 	}
-	if err := g.node.CheckDisk(); err != nil {
+	if err := g.node.Folder.CheckDisk(); err != nil {
 		return err
 	}
 	return g.health(r)

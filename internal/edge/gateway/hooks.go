@@ -61,7 +61,7 @@ func (g *Gateway) receive(r *request) (node.Reception, error) {
 		g.failures.suspects.Lock()
 		defer g.failures.suspects.Unlock()
 	}
-	reception, err := g.node.ReceiveHook(r.hookName(), headers, body, r.trace)
+	reception, err := g.node.Webhooks.Receive(r.hookName(), headers, body, r.trace)
 	if app.CodeOf(err) == app.Unauthorized {
 		err = g.failures.count(r, err)
 	}
@@ -71,7 +71,7 @@ func (g *Gateway) receive(r *request) (node.Reception, error) {
 func (g *Gateway) applyHook(r *request, request reactions.Request) (hookOutcome, error) {
 	result := shard.Result{Err: request.Calls[0].Refused}
 	if result.Err == nil {
-		result = g.node.Deliver(context.Background(), request)[0]
+		result = g.node.Engine.Deliver(context.Background(), request)[0]
 	}
 	switch code := app.CodeOf(result.Err); {
 	case result.Err == nil:

@@ -12,7 +12,7 @@ import (
 )
 
 func (g *Gateway) modules(r *request) error {
-	modules, err := g.node.Modules(r.PathValue("name"))
+	modules, err := g.node.Deployer.Modules(r.PathValue("name"))
 	return respondList(r, "modules", modules, err)
 }
 
@@ -35,11 +35,11 @@ func (g *Gateway) deploy(r *request) error {
 		if err != nil {
 			return nil, err
 		}
-		code, err := g.node.Compile(r.Context(), file)
+		code, err := g.node.Deployer.Compile(r.Context(), file)
 		if err != nil {
 			return nil, err
 		}
-		return g.node.Deploy(r.Context(), options, code)
+		return g.node.Deployer.Deploy(r.Context(), options, code)
 	})
 }
 
@@ -47,13 +47,13 @@ func (g *Gateway) rollback(r *request) error {
 	p := r.parameters("force", "dry_run", "to")
 	revision := p.number("to", 0, 1, math.MaxInt64)
 	return changeModules(r, p, func(options client.DeployOptions) ([]client.Deployment, error) {
-		return g.node.Rollback(r.Context(), options, r.PathValue("name"), revision)
+		return g.node.Deployer.Rollback(r.Context(), options, r.PathValue("name"), revision)
 	})
 }
 
 func (g *Gateway) removeModule(r *request) error {
 	return changeModules(r, r.parameters("force", "dry_run"), func(options client.DeployOptions) ([]client.Deployment, error) {
-		return g.node.Remove(r.Context(), options, r.PathValue("name"))
+		return g.node.Deployer.Remove(r.Context(), options, r.PathValue("name"))
 	})
 }
 
@@ -62,11 +62,11 @@ func (g *Gateway) openAPI(r *request) error {
 }
 
 func (g *Gateway) moduleFile(r *request) error {
-	active := g.node.App().Active(r.PathValue("name"))
+	active := g.node.Deployer.App().Active(r.PathValue("name"))
 	if !active.Active {
 		return app.Errorf(app.NotFound, "no module %.80q is deployed", r.PathValue("name"))
 	}
-	file, err := g.node.File(r.Context(), active.Hash)
+	file, err := g.node.Deployer.File(r.Context(), active.Hash)
 	if err == nil {
 		r.w.Header().Set("Content-Type", "application/wasm")
 		http.ServeContent(r.w, r.Request, "", time.Time{}, bytes.NewReader(file))

@@ -35,7 +35,7 @@ func (g *Gateway) aggregates(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	listed, err := g.node.Aggregates(r.tenant, r.PathValue("type"), p.Get("prefix"), p.Get("after"), limit)
+	listed, err := g.node.Inspector.Aggregates(r.tenant, r.PathValue("type"), p.Get("prefix"), p.Get("after"), limit)
 	return respondList(r, "aggregates", listed, err)
 }
 
@@ -45,17 +45,17 @@ func (g *Gateway) history(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	events, err := g.node.History(r.tenant, store.Key{Aggregate: r.PathValue("type"), ID: r.PathValue("id")}, before, limit)
+	events, err := g.node.Inspector.History(r.tenant, store.Key{Aggregate: r.PathValue("type"), ID: r.PathValue("id")}, before, limit)
 	return respondList(r, "events", events, err)
 }
 
 func (g *Gateway) chain(r *request) error {
-	chain, err := g.node.Chain(r.tenant, r.PathValue("id"), maxPage)
+	chain, err := g.node.Inspector.Chain(r.tenant, r.PathValue("id"), maxPage)
 	return respond(r, chain, err)
 }
 
 func (g *Gateway) status(r *request) error {
-	status, err := g.node.Status(r.tenant)
+	status, err := g.node.Engine.Status(r.tenant)
 	return respond(r, status, err)
 }
 
@@ -65,7 +65,7 @@ func (g *Gateway) timers(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	timers, err := g.node.Timers(r.tenant, p.Get("after"), limit)
+	timers, err := g.node.Engine.Timers(r.tenant, p.Get("after"), limit)
 	return respondList(r, "timers", timers, err)
 }
 
@@ -86,7 +86,7 @@ func (g *Gateway) imports(r *request) error {
 }
 
 func (g *Gateway) cancelTimer(r *request) error {
-	timer, err := g.node.CancelTimer(r.tenant, r.PathValue("id"))
+	timer, err := g.node.Engine.CancelTimer(r.tenant, r.PathValue("id"))
 	return respondList(r, "timers", []client.Timer{timer}, err)
 }
 
@@ -96,6 +96,6 @@ func (g *Gateway) processes(r *request) error {
 	if p.err != nil {
 		return p.err
 	}
-	instances, err := g.node.Processes(r.tenant, p.Get("after"), p.Get("process"), p.Get("status"), limit)
+	instances, err := g.node.Engine.Processes(r.tenant, p.Get("after"), p.Get("process"), p.Get("status"), limit)
 	return respondList(r, "processes", instances, err)
 }

@@ -75,12 +75,12 @@ func (c *conversation) beginRoom(f *frame, s *stream) (func(context.Context) err
 	if err := c.checkExists(c.r); err != nil {
 		return nil, err
 	}
-	info, err := c.node.Admit(c.ctx, room, app.Message{Target: target, Payload: f.Payload}, who.caller)
+	info, err := c.node.Rooms.Admit(c.ctx, room, app.Message{Target: target, Payload: f.Payload}, who.caller)
 	if err != nil {
 		return nil, who.conceal(err)
 	}
 	news := make(chan *node.News, newsBehind)
-	member, present, err := c.node.Join(target, info, func(next *node.News) {
+	member, present, err := c.node.Rooms.Join(target, info, func(next *node.News) {
 		switch {
 		case len(news) == cap(news):
 			// Presence cannot be skipped, so the client has to start again.

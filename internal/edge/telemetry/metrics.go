@@ -58,10 +58,10 @@ func (m *Metrics) Watch(n *node.Node) {
 	gauge := func(name, help string, read func() int64) {
 		m.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "actord_" + name, Help: help}, func() float64 { return float64(read()) })
 	}
-	gauge("backlog", "Reactions and sends of awake tenants whose time has come.", n.Backlog)
+	gauge("backlog", "Reactions and sends of awake tenants whose time has come.", n.Engine.Backlog)
 	gauge("awake_tenants", "Tenants that have an actor.", func() int64 { return int64(len(n.Shards.Awake())) })
 	gauge("guest_memory_bytes", "The linear memory of all guest instances.", n.GuestMemoryBytes)
-	gauge("app_revision", "How many deploys the node has taken.", func() int64 { return n.App().Revision })
+	gauge("app_revision", "How many deploys the node has taken.", func() int64 { return n.Deployer.App().Revision })
 	gauge("dead_letters", "Open dead letters of all tenants; in a cluster, of all nodes.", func() (total int64) {
 		for _, open := range n.Index.Letters() {
 			total += open

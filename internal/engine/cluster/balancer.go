@@ -23,7 +23,7 @@ func (b *balancer) follow() {
 	for {
 		current := b.view.Load()
 		b.tunnels.keepOnly(current.has)
-		b.node.EndFeeds(func(tenant string) bool { return !b.Owns(tenant) })
+		b.node.Feeds.End(func(tenant string) bool { return !b.Owns(tenant) })
 		b.wakes.reconsiderAll()
 		b.handOverForeign()
 		select {
@@ -38,7 +38,7 @@ func (b *balancer) handOverForeign() {
 	var handing sync.WaitGroup
 	for _, tenant := range b.node.Shards.Awake() {
 		if !b.Owns(tenant) {
-			handing.Go(func() { b.node.HandOver(tenant) })
+			handing.Go(func() { b.node.Engine.HandOver(tenant) })
 		}
 	}
 	handing.Wait()

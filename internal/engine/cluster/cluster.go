@@ -66,9 +66,9 @@ func New(link *Link, config *node.Config) *Cluster {
 func (c *Cluster) attach(n *node.Node) {
 	c.node, c.router.node, c.balancer.node = n, n, n
 	c.inventory.shards, c.journal.snapshots.shards = n.Shards, n.Shards
-	c.revision = func() int64 { return n.App().Revision }
+	c.revision = func() int64 { return n.Deployer.App().Revision }
 	c.members.awake = func() int { return len(n.Shards.Awake()) }
-	c.app.adopt, c.journal.tombstones.learn = n.Adopt, n.Shards.Eras.Learn
+	c.app.adopt, c.journal.tombstones.learn = n.Deployer.Adopt, n.Shards.Eras.Learn
 }
 
 // Join takes the node's folder into the cluster. A new cluster takes own, and
@@ -130,13 +130,13 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
 	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.journal.prepare(tenant) })
 	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
-		c.node.Forget(tenant)
+		c.node.Backups.Forget(tenant)
 		return none{}, errors.Join(c.journal.learnEra(tenant), c.journal.forget(tenant))
 	})
-	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Hold(r) })
+	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Engine.Hold(r) })
 	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {
 		if slices.Contains(c.node.Shards.Awake(), tenant) {
-			c.node.HandOver(tenant)
+			c.node.Engine.HandOver(tenant)
 		}
 		return none{}, nil
 	})

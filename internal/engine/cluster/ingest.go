@@ -144,7 +144,7 @@ func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) 
 	}
 	var results []shard.Result
 	if refusal == nil {
-		results = in.Node.Deliver(ctx, request)
+		results = in.Node.Engine.Deliver(ctx, request)
 	} else {
 		for _, call := range request.Calls {
 			results = append(results, shard.Result{Err: call.Refused})

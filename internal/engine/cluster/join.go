@@ -59,7 +59,7 @@ func (j *joiner) bringFolder(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.node.Adopt(ctx, shared, true); err != nil {
+	if err := j.node.Deployer.Adopt(ctx, shared, true); err != nil {
 		return err
 	}
 	return j.tombstones.follow()
@@ -70,7 +70,7 @@ func (j *joiner) join(ctx context.Context, path, number string) error {
 	if err != nil {
 		return err
 	}
-	if j.node.App().Restore.Unfinished() {
+	if j.node.Deployer.App().Restore.Unfinished() {
 		return errors.New("the data folder is in the midst of a restore; let it finish it without --cluster first")
 	}
 	// A restore deletes or replaces only the tenants that it has checked.
@@ -127,7 +127,7 @@ func (j *joiner) clash(tenant string, last *record, mark int64) error {
 }
 
 func (j *joiner) bringModules(ctx context.Context) error {
-	own := j.node.App()
+	own := j.node.Deployer.App()
 	shared, _, err := j.app.read()
 	if err != nil || len(own.Modules) == 0 {
 		return err
@@ -137,7 +137,7 @@ func (j *joiner) bringModules(ctx context.Context) error {
 		if shared.Revision > 0 && module.Active && shared.Active(module.Name).Hash != module.Hash {
 			return fmt.Errorf("the data folder has module %s with other code than the cluster; deploy the same to both first", module.Name)
 		}
-		if files[module.Hash], err = j.node.File(ctx, module.Hash); err != nil {
+		if files[module.Hash], err = j.node.Deployer.File(ctx, module.Hash); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ func (r *router) Route(ctx context.Context, given reactions.Request) (results []
 	err := r.AtOwner(ctx, rest.Tenant, func(owner http.RoundTripper) (err error) {
 		var got []shard.Result
 		if owner == nil {
-			got = r.node.Receive(ctx, rest)
+			got = r.node.Engine.Receive(ctx, rest)
 		} else if got, err = forward(ctx, owner, rest); err != nil && !errors.Is(err, errUnanswered) {
 			return err // it did not begin
 		}
@@ -159,7 +159,7 @@ func (r *router) receive(ctx context.Context, in wireRequest) (out wireResponse,
 		}
 		p.Calls = append(p.Calls, call)
 	}
-	results := r.node.Receive(ctx, p)
+	results := r.node.Engine.Receive(ctx, p)
 	out = wireResponse{slices.Repeat([]wireResult{{NotRun: true}}, len(p.Calls)), results[0].CallWrote}
 	for i, each := range results {
 		out.Results[i] = wireResult{Failure: portable(each.Err), Reply: each.Reply.JSON(), Wrote: each.Wrote, Replayed: each.Replayed}

@@ -44,7 +44,7 @@ func (r *router) AtOwner(ctx context.Context, tenant string, try func(owner http
 
 // Hold is the node's Hold on all nodes.
 func (r *router) Hold(ctx context.Context, request reactions.HoldRequest) error {
-	if err := r.node.Hold(request); err != nil {
+	if err := r.node.Engine.Hold(request); err != nil {
 		return err
 	}
 	_, err := askAll[none](ctx, r.peers, holdPath, request)

@@ -31,7 +31,7 @@ type App struct {
 }
 
 // App returns what is deployed now.
-func (n *Node) App() App { return *n.app.Load() }
+func (d *Deployer) App() App { return *d.app.Load() }
 
 // Active returns the deployed revision of a module, which is zero if there is none.
 func (a App) Active(name string) client.Module {
@@ -62,54 +62,54 @@ func (a *App) record(added client.Module) {
 }
 
 // Adopt puts into effect an app that another node has deployed, if it is a later one or force is set.
-func (n *Node) Adopt(ctx context.Context, next App, force bool) error {
-	n.deploying.Lock()
-	defer n.deploying.Unlock()
-	if next.Revision <= n.App().Revision && !force {
+func (d *Deployer) Adopt(ctx context.Context, next App, force bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if next.Revision <= d.App().Revision && !force {
 		return nil
 	}
-	deployed, files, err := n.load(ctx, next)
+	deployed, files, err := d.load(ctx, next)
 	if err != nil {
 		return err
 	}
-	deployed.Succeed(n.Catalog())
+	deployed.Succeed(d.Catalog())
 	deployed.Retired, deployed.RetiredForms = next.Retired, next.RetiredForms
-	return n.install(next, deployed, files)
+	return d.install(next, deployed, files)
 }
 
 // install stores an app and puts it into effect.
-func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]byte) error {
+func (d *Deployer) install(next App, deployed *catalog.Catalog, files map[string][]byte) error {
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
 	// Nobody is to be woken for the deploy before it is in effect.
-	n.localIndex.mu.Lock()
-	defer n.localIndex.mu.Unlock()
+	d.index.mu.Lock()
+	defer d.index.mu.Unlock()
 	// A tenant that falls asleep during the deploy is on this list or the next.
-	awake := n.Shards.Awake()
-	err = n.db.Durably(func(db *sqlitewriter.Writer) {
+	awake := d.shards.Awake()
+	err = d.db.Durably(func(db *sqlitewriter.Writer) {
 		for hash, file := range files {
 			db.Write(`INSERT OR IGNORE INTO code VALUES (?, ?)`).Text(hash).Blob(file).Run()
 		}
 		db.Write(`UPDATE node SET app = ?`).TextBytes(text).Run()
 		db.Write(`DELETE FROM code WHERE hash NOT IN (SELECT value ->> 'hash' FROM node, json_each(app, '$.modules'))`).Run()
 		db.Write(`UPDATE wake SET due = 0 WHERE failing AND due > 0`).Run()
-		if revives(n.Catalog(), deployed) {
-			n.wakeAll(db)
+		if revives(d.Catalog(), deployed) {
+			d.index.wakeAll(db)
 		}
 	})
 	if err != nil {
 		return app.Errorf(app.Unavailable, "the deploy could not be stored: %v", err)
 	}
-	n.catalog.Store(deployed)
-	n.app.Store(&next)
-	n.Restorer.notify(nil)
-	for _, tenant := range append(awake, n.Shards.Awake()...) {
-		_ = n.Shards.Tell(tenant, func(*shard.Shard) {}) // any turn notices the deploy
+	d.catalog.Store(deployed)
+	d.app.Store(&next)
+	d.installed()
+	for _, tenant := range append(awake, d.shards.Awake()...) {
+		_ = d.shards.Tell(tenant, func(*shard.Shard) {}) // any turn notices the deploy
 	}
-	n.localIndex.changed.Raise()
-	n.host.PruneCache()
+	d.index.changed.Raise()
+	d.host.PruneCache()
 	return nil
 }
 
@@ -117,3 +117,14 @@ func (n *Node) install(next App, deployed *catalog.Catalog, files map[string][]b
 func revives(current, next *catalog.Catalog) bool {
 	return slices.ContainsFunc(current.Retired, func(name string) bool { return next.Reaction(name) != nil })
 }
+
+// refresh brings the node's App up to date with its cluster's, if it has one.
+func (d *Deployer) refresh(ctx context.Context) error {
+	if d.config.Cluster == nil {
+		return nil
+	}
+	return d.config.Cluster.App.Refresh(ctx)
+}
+
+// restoring reports whether a restore of all tenants is unfinished.
+func (d *Deployer) restoring() bool { return d.app.Load().Restore.Unfinished() }

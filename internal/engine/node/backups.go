@@ -8,12 +8,27 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
+	"github.com/actord/actord/wasmhost"
 )
 
+// Backups copies, restores and deletes one tenant at a time.
+type Backups struct {
+	config *Config
+	folder *Folder
+	shards *shard.Shards
+	index  Index
+	feeds  *Feeds
+	host   *wasmhost.Host
+	wake   func(tenant string) error
+	// serving fails while all tenants are being restored, and removeUploads removes a tenant's copies that wait for that.
+	serving       func() error
+	removeUploads func(tenant string) error
+}
+
 // Backup returns a tenant as it is between two turns, unless its file is damaged. The caller must close it.
-func (n *Node) Backup(tenant string) (*shard.Copy, error) {
+func (b *Backups) Backup(tenant string) (*shard.Copy, error) {
 	// A file from format 1 does not say whose it is. On a full disk its backup goes without that.
-	err := n.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
+	err := b.shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		if owner := store.Owner(tenant); s.Store().Mark(owner.Name) != owner.Value {
 			s.Append(&store.Batch{Marks: []store.Mark{owner}})
 		}
@@ -22,21 +37,21 @@ func (n *Node) Backup(tenant string) (*shard.Copy, error) {
 	if err != nil && app.CodeOf(err) != app.StorageFull {
 		return nil, err
 	}
-	return n.Shards.SoundCopy(tenant, func(*shard.Shard) {})
+	return b.shards.SoundCopy(tenant, func(*shard.Shard) {})
 }
 
 // Restore makes the backup at path, which is in a Scratch folder, a tenant.
-func (n *Node) Restore(tenant, path string, options client.RestoreOptions) error {
-	return restoreTenant(n, tenant, path, options, n.Restorer.Serving)
+func (b *Backups) Restore(tenant, path string, options client.RestoreOptions) error {
+	return b.restoreTenant(tenant, path, options, b.serving)
 }
 
-func restoreTenant(n *Node, tenant, path string, options client.RestoreOptions, allowed func() error) error {
+func (b *Backups) restoreTenant(tenant, path string, options client.RestoreOptions, allowed func() error) error {
 	backup, err := examine(path, tenant, options.Rename)
 	if err != nil {
 		return err
 	}
-	era := n.Shards.Eras.Past(tenant).Era
-	err = n.Shards.Restore(tenant, path, backup.Birth, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
+	era := b.shards.Eras.Past(tenant).Era
+	err = b.shards.Restore(tenant, path, backup.Birth, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
 		if present.Exists && !options.Replace {
 			return app.Errorf(app.Conflict, "tenant %s exists; pass --replace to lose what it has now", tenant)
 		}
@@ -45,16 +60,16 @@ func restoreTenant(n *Node, tenant, path string, options client.RestoreOptions, 
 				return err
 			}
 		}
-		n.forgetGuests(tenant)
+		b.forgetGuests(tenant)
 		// Its tasks must be found also after a crash right now.
-		return n.Index.Awake(tenant)
+		return b.index.Awake(tenant)
 	}})
 	// Also a restore that failed may have taken effect, or interrupted the tenant's work.
-	if n.Shards.Eras.Past(tenant).Era != era {
-		n.Forget(tenant)
+	if b.shards.Eras.Past(tenant).Era != era {
+		b.Forget(tenant)
 	}
-	if n.Wake(tenant) != nil {
-		n.Index.Abandoned(tenant)
+	if b.wake(tenant) != nil {
+		b.index.Abandoned(tenant)
 	}
 	return err
 }
@@ -107,44 +122,44 @@ func checkContacts(tenant string, present shard.Present, backup store.Summary) e
 }
 
 // Delete removes a tenant with all its data. Repeating it finishes one that broke off.
-func (n *Node) Delete(tenant string) error {
-	if err := n.Restorer.Uploads.removeTenant(tenant); err != nil {
+func (b *Backups) Delete(tenant string) error {
+	if err := b.removeUploads(tenant); err != nil {
 		return err
 	}
-	if err := deleteTenant(n, tenant, n.Restorer.Serving); err != nil {
+	if err := b.deleteTenant(tenant, b.serving); err != nil {
 		return err
 	}
-	if err := n.Flush(); err != nil {
+	if err := b.folder.Flush(); err != nil {
 		return app.Errorf(app.Unavailable, "the tenant is deleted, but its last commits are still in the journal; delete it again: %v", err)
 	}
 	return nil
 }
 
-func deleteTenant(n *Node, tenant string, allowed func() error) error {
-	era := n.Shards.Eras.Past(tenant).Era
-	err := n.Shards.Delete(tenant, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
+func (b *Backups) deleteTenant(tenant string, allowed func() error) error {
+	era := b.shards.Eras.Past(tenant).Era
+	err := b.shards.Delete(tenant, shard.Guard{Allowed: allowed, Check: func(present shard.Present) error {
 		if !present.Exists && present.Tombstone.DeletedAt == 0 {
 			return app.Errorf(app.NotFound, "no tenant %q", tenant)
 		}
-		n.forgetGuests(tenant)
+		b.forgetGuests(tenant)
 		return nil
 	}})
-	if n.Shards.Eras.Past(tenant).Era != era {
-		n.Forget(tenant)
+	if b.shards.Eras.Past(tenant).Era != era {
+		b.Forget(tenant)
 	}
 	if err == nil {
-		n.Index.NoteLetters(tenant, 0)
-		n.Index.Abandoned(tenant)
+		b.index.NoteLetters(tenant, 0)
+		b.index.Abandoned(tenant)
 	}
 	return err
 }
 
 // forgetGuests is for the check of a restore or a delete, which runs last while the tenant is closed.
 // Forget alone would come too late for a command that waits to be the first of the new era.
-func (n *Node) forgetGuests(tenant string) { n.host.Forget(tenant) }
+func (b *Backups) forgetGuests(tenant string) { b.host.Forget(tenant) }
 
 // Forget drops what the node has in memory of a tenant that was restored or deleted.
-func (n *Node) Forget(tenant string) {
-	n.EndFeeds(func(each string) bool { return each == tenant })
-	n.forgetGuests(tenant)
+func (b *Backups) Forget(tenant string) {
+	b.feeds.End(func(each string) bool { return each == tenant })
+	b.forgetGuests(tenant)
 }

@@ -99,7 +99,7 @@ func TestAChainIsFoundFromEitherTenantAlsoOnceItIsIndexed(t *testing.T) {
 	w.Settle()
 	for range 2 {
 		for _, c := range [][2]string{{"acme", "2 [other]"}, {"other", "1 [acme]"}} {
-			chain, err := w.Node.Chain(c[0], w.Events()[0].ID, 100)
+			chain, err := w.Node.Inspector.Chain(c[0], w.Events()[0].ID, 100)
 			require.NoError(t, err)
 			require.Equal(t, c[1], fmt.Sprint(len(chain.Events), " ", chain.Tenants), "the chain in "+c[0])
 			w.In(c[0]).AddMany("filler", 2500)

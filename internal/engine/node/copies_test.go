@@ -20,7 +20,7 @@ func TestCommandsNeverWaitForASlowBackup(t *testing.T) {
 	// With one open file at a time, each command to the other tenant closes this one's.
 	w := New(t, Limits(func(l *app.Limits) { l.IdleTime, l.OpenShards = time.Millisecond, 1 }))
 	w.AddMany("a", 500)
-	backup, err := w.Node.Backup("acme")
+	backup, err := w.Node.Backups.Backup("acme")
 	require.NoError(t, err)
 	defer backup.Close()
 	var saved bytes.Buffer
@@ -38,7 +38,7 @@ func TestCommandsNeverWaitForASlowBackup(t *testing.T) {
 func TestADeleteEndsABackupThatIsUnderWay(t *testing.T) {
 	w := New(t)
 	w.Add("a", 1)
-	backup, err := w.Node.Backup("acme")
+	backup, err := w.Node.Backups.Backup("acme")
 	require.NoError(t, err)
 	defer backup.Close()
 	deleteAndReuse(w)
@@ -56,7 +56,7 @@ func TestNoDamagedPageGetsIntoABackupUnnoticed(t *testing.T) {
 		clear(damaged[page*pageBytes:][:pageBytes])
 		w := w.In("page" + JSON(page))
 		require.NoError(t, os.WriteFile(w.File(), damaged, 0o600))
-		backup, err := w.Node.Backup(w.Tenant)
+		backup, err := w.Node.Backups.Backup(w.Tenant)
 		if err == nil {
 			backup.Close()
 			path := filepath.Join(t.TempDir(), "backup.db")

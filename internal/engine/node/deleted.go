@@ -13,23 +13,11 @@ import (
 // deletedPage is short, since one entry can take some hundred kilobytes.
 const deletedPage = 64
 
-// readTombstones tells the shards of the deletes before this process. A cluster does that itself.
-func (n *Node) readTombstones() error {
-	if n.Config.Cluster != nil {
-		return nil
-	}
-	tombstones, err := n.folder().Tombstones()
-	for _, tombstone := range tombstones {
-		n.Shards.Eras.Learn(tombstone.Past)
-	}
-	return err
-}
-
 // Deleted lists some of the names after one that have had a tenant deleted.
-func (n *Node) Deleted(after string, limit int64) (page []client.Deleted, _ error) {
-	names := slices.DeleteFunc(n.Shards.Eras.Deleted(), func(name string) bool { return name <= after })
+func (b *Backups) Deleted(after string, limit int64) (page []client.Deleted, _ error) {
+	names := slices.DeleteFunc(b.shards.Eras.Deleted(), func(name string) bool { return name <= after })
 	for _, name := range names[:min(len(names), int(limit), deletedPage)] {
-		tombstone, err := n.journal.Tombstone(name)
+		tombstone, err := b.folder.journal.Tombstone(name)
 		if err != nil {
 			return nil, err
 		}
@@ -43,13 +31,13 @@ func (n *Node) Deleted(after string, limit int64) (page []client.Deleted, _ erro
 }
 
 // NoteDeleted takes an entry of another server's list of deleted tenants.
-func (n *Node) NoteDeleted(deleted client.Deleted) error {
+func (b *Backups) NoteDeleted(deleted client.Deleted) error {
 	tombstone, err := tombstoneOf(deleted)
 	if err != nil {
 		return err
 	}
-	tombstone.DeletedAt = min(tombstone.DeletedAt, n.Config.Clock.Now())
-	return n.Shards.AddTombstone(tombstone)
+	tombstone.DeletedAt = min(tombstone.DeletedAt, b.config.Clock.Now())
+	return b.shards.AddTombstone(tombstone)
 }
 
 func tombstoneOf(deleted client.Deleted) (shard.Tombstone, error) {

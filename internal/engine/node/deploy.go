@@ -4,11 +4,16 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/internal/engine/readmodel"
+	"github.com/actord/actord/shard"
+	"github.com/actord/actord/sqlitewriter"
+	"github.com/actord/actord/wasmhost"
 )
 
 // change puts code under a name or, without a module, removes what is there.
@@ -17,71 +22,90 @@ type change struct {
 	Code
 }
 
+// Deployer keeps the app: it compiles, checks and stores modules, and puts them into effect.
+type Deployer struct {
+	config *Config
+	db     *sqlitewriter.Shared
+	host   *wasmhost.Host
+	index  *localIndex
+	shards *shard.Shards
+	// installed is called each time that a new revision is in effect.
+	installed func()
+
+	// mu lets one change be made at a time. Readers need no lock.
+	mu      sync.Mutex
+	catalog atomic.Pointer[catalog.Catalog]
+	app     atomic.Pointer[App]
+}
+
+// Catalog returns the handlers that are deployed now.
+func (d *Deployer) Catalog() *catalog.Catalog { return d.catalog.Load() }
+
 // Deploy puts each module in the place of the one with its name. The app is
 // checked whole, and then all take effect together and durably, or none does.
-func (n *Node) Deploy(ctx context.Context, options client.DeployOptions, codes ...Code) ([]client.Deployment, error) {
+func (d *Deployer) Deploy(ctx context.Context, options client.DeployOptions, codes ...Code) ([]client.Deployment, error) {
 	changes := make([]change, len(codes))
 	for i, code := range codes {
 		changes[i] = change{code.Manifest.Name, code}
 	}
-	return n.apply(ctx, options, changes, nil)
+	return d.apply(ctx, options, changes, nil)
 }
 
 // Remove takes a module out of the app. Its events and revisions stay.
-func (n *Node) Remove(ctx context.Context, options client.DeployOptions, name string) ([]client.Deployment, error) {
-	if manifestOf(n.Catalog().Modules, name) == nil {
+func (d *Deployer) Remove(ctx context.Context, options client.DeployOptions, name string) ([]client.Deployment, error) {
+	if manifestOf(d.Catalog().Modules, name) == nil {
 		return nil, app.Errorf(app.NotFound, "no module %.80q is deployed", name)
 	}
-	return n.apply(ctx, options, []change{{name: name}}, nil)
+	return d.apply(ctx, options, []change{{name: name}}, nil)
 }
 
 // Rollback deploys an earlier revision's code again: the given one or, for 0,
 // the latest that differs from what is deployed.
-func (n *Node) Rollback(ctx context.Context, options client.DeployOptions, name string, revision int64) ([]client.Deployment, error) {
-	current := n.App()
+func (d *Deployer) Rollback(ctx context.Context, options client.DeployOptions, name string, revision int64) ([]client.Deployment, error) {
+	current := d.App()
 	i := slices.IndexFunc(current.Modules, func(m client.Module) bool {
 		return m.Name == name && (m.Revision == revision || revision == 0 && m.Hash != current.Active(name).Hash)
 	})
-	if _, err := n.Modules(name); err != nil {
+	if _, err := d.Modules(name); err != nil {
 		return nil, err
 	}
 	if i < 0 {
 		return nil, app.Errorf(app.NotFound, "module %.80q has no such earlier revision; the last %d are kept", name, keptRevisions)
 	}
-	file, err := n.File(ctx, current.Modules[i].Hash)
+	file, err := d.File(ctx, current.Modules[i].Hash)
 	if err != nil {
 		return nil, err
 	}
-	code, err := n.Compile(ctx, file)
+	code, err := d.Compile(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	return n.Deploy(ctx, options, code)
+	return d.Deploy(ctx, options, code)
 }
 
 // apply makes one revision of the changes and, unless it is nil, of a restore's step.
-func (n *Node) apply(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
-	cluster := n.Config.Cluster
+func (d *Deployer) apply(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
+	cluster := d.config.Cluster
 	if cluster == nil {
-		return n.applyHere(ctx, options, changes, step)
+		return d.applyHere(ctx, options, changes, step)
 	}
 	// Once it is shared it must be announced, also if the client has gone.
 	ctx = context.WithoutCancel(ctx)
 	if err := cluster.App.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	before := n.Catalog()
-	deployments, err := n.applyHere(ctx, options, changes, step)
-	if err == nil && n.Catalog() != before {
-		cluster.App.Announce(ctx, revives(before, n.Catalog()))
+	before := d.Catalog()
+	deployments, err := d.applyHere(ctx, options, changes, step)
+	if err == nil && d.Catalog() != before {
+		cluster.App.Announce(ctx, revives(before, d.Catalog()))
 	}
 	return deployments, err
 }
 
-func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
-	n.deploying.Lock()
-	defer n.deploying.Unlock()
-	current, record, files := n.Catalog(), n.App(), map[string][]byte{}
+func (d *Deployer) applyHere(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	current, record, files := d.Catalog(), d.App(), map[string][]byte{}
 	if step != nil {
 		if err := step(&record.Restore); err != nil {
 			return nil, err
@@ -92,48 +116,48 @@ func (n *Node) applyHere(ctx context.Context, options client.DeployOptions, chan
 		return nil, err
 	}
 	losses := next.Losses(current)
-	deployments, changed := make([]client.Deployment, len(changes)), record.Restore != n.App().Restore
+	deployments, changed := make([]client.Deployment, len(changes)), record.Restore != d.App().Restore
 	for i, c := range changes {
-		d := &deployments[i]
-		if d.Name = c.name; c.Module != nil {
-			d.Hash, d.Bytes, d.Manifest = c.Hash, int64(len(c.file)), &c.Manifest
+		result := &deployments[i]
+		if result.Name = c.name; c.Module != nil {
+			result.Hash, result.Bytes, result.Manifest = c.Hash, int64(len(c.file)), &c.Manifest
 		}
-		d.Added, d.Removed = catalog.Diff(manifestOf(current.Modules, d.Name), d.Manifest)
+		result.Added, result.Removed = catalog.Diff(manifestOf(current.Modules, result.Name), result.Manifest)
 		var remedies []string
 		for _, loss := range losses {
 			if slices.Contains(loss.Modules, c.Module) {
-				d.Removed, remedies = append(d.Removed, loss.What), append(remedies, loss.Remedy)
+				result.Removed, remedies = append(result.Removed, loss.What), append(remedies, loss.Remedy)
 			}
 		}
-		if len(d.Removed) > 0 && !options.Force && !options.DryRun {
-			return nil, needsForce(d, remedies)
+		if len(result.Removed) > 0 && !options.Force && !options.DryRun {
+			return nil, needsForce(result, remedies)
 		}
-		if d.Changed = !options.DryRun && !slices.Contains(current.Modules, c.Module); d.Changed {
-			changed, d.Deployed = true, client.Time(n.Config.Clock.Now())
-			if record.record(d.Module); c.file != nil {
-				files[d.Hash] = c.file
+		if result.Changed = !options.DryRun && !slices.Contains(current.Modules, c.Module); result.Changed {
+			changed, result.Deployed = true, client.Time(d.config.Clock.Now())
+			if record.record(result.Module); c.file != nil {
+				files[result.Hash] = c.file
 			}
 		}
-		active := record.Active(d.Name)
-		d.Revision, d.Deployed, d.Active = active.Revision, active.Deployed, active.Active
+		active := record.Active(result.Name)
+		result.Revision, result.Deployed, result.Active = active.Revision, active.Deployed, active.Active
 	}
 	if !changed {
 		return deployments, nil
 	}
-	if record.Revision, record.Retired, record.RetiredForms = next.Revision, next.Retired, next.RetiredForms; n.Config.Cluster != nil {
-		if err := n.Config.Cluster.App.Share(ctx, record, files); err != nil {
+	if record.Revision, record.Retired, record.RetiredForms = next.Revision, next.Retired, next.RetiredForms; d.config.Cluster != nil {
+		if err := d.config.Cluster.App.Share(ctx, record, files); err != nil {
 			return nil, err
 		}
 	}
-	return deployments, n.install(record, next, files)
+	return deployments, d.install(record, next, files)
 }
 
-func needsForce(d *client.Deployment, remedies []string) error {
+func needsForce(result *client.Deployment, remedies []string) error {
 	advice := "repeat it with --force if that is meant"
 	if len(remedies) > 0 {
 		advice = strings.Join(slices.Compact(remedies), "; ") + "; or " + advice
 	}
-	return app.Errorf(app.Conflict, "that would remove from %s: %s; %s", d.Name, strings.Join(d.Removed, ", "), advice)
+	return app.Errorf(app.Conflict, "that would remove from %s: %s; %s", result.Name, strings.Join(result.Removed, ", "), advice)
 }
 
 // successor checks the app that changes would make.

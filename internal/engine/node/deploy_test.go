@@ -21,11 +21,11 @@ var (
 )
 
 func deploy(w *World, options client.DeployOptions, modules ...app.Module) ([]client.Deployment, error) {
-	codes, err := w.Node.Prepare(w.TB.Context(), modules, nil)
+	codes, err := w.Node.Deployer.Prepare(w.TB.Context(), modules, nil)
 	if err != nil {
 		return nil, err
 	}
-	return w.Node.Deploy(w.TB.Context(), options, codes...)
+	return w.Node.Deployer.Deploy(w.TB.Context(), options, codes...)
 }
 
 // follower adds n to the cell "seen" for each note, after visiting the provider at the note's text.

@@ -1,12 +1,14 @@
 package node
 
 import (
+	"log/slog"
 	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/shard"
 )
@@ -37,9 +39,9 @@ func (c Cursor) check(head Cursor) error {
 }
 
 // Events lists up to limit of a tenant's events after a cursor. It returns none only at the end of the log.
-func (n *Node) Events(tenant string, filter store.EventFilter, after Cursor, limit int64) (page client.EventPage, err error) {
+func (f *Feeds) Events(tenant string, filter store.EventFilter, after Cursor, limit int64) (page client.EventPage, err error) {
 	for {
-		events, through, err := n.scan(tenant, filter, after, limit)
+		events, through, err := f.scan(tenant, filter, after, limit)
 		if len(events) > 0 || through.Position == after.Position || err != nil {
 			return client.EventPage{Events: describe(events), Era: through.Era}, err
 		}
@@ -47,8 +49,8 @@ func (n *Node) Events(tenant string, filter store.EventFilter, after Cursor, lim
 	}
 }
 
-func (n *Node) scan(tenant string, filter store.EventFilter, after Cursor, limit int64) (events []*app.Event, through Cursor, err error) {
-	err = n.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
+func (f *Feeds) scan(tenant string, filter store.EventFilter, after Cursor, limit int64) (events []*app.Event, through Cursor, err error) {
+	err = f.shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		db := s.Store()
 		through.Era = db.Era()
 		events, through.Position = db.Scan(filter, after.Position, limit)
@@ -60,11 +62,13 @@ func (n *Node) scan(tenant string, filter store.EventFilter, after Cursor, limit
 	return events, through, nil
 }
 
-// feeds tells subscribers of commits. It implements shard.Observer. A commit
+// Feeds serves tenants' events to readers, and tells subscribers of commits. It implements shard.Observer. A commit
 // only moves a number and signals: subscribers fetch events themselves, at
 // their own pace, so none can slow a shard or keep it awake.
-type feeds struct {
-	node *Node
+type Feeds struct {
+	shards  *shard.Shards
+	catalog func() *catalog.Catalog
+	log     *slog.Logger
 
 	mu       sync.RWMutex
 	hubs     map[string]*hub
@@ -90,7 +94,7 @@ type head struct {
 	moved         chan struct{}
 }
 
-func (f *feeds) Committed(s *shard.Shard) {
+func (f *Feeds) Committed(s *shard.Shard) {
 	f.mu.RLock()
 	h := f.hubs[s.Tenant()]
 	f.mu.RUnlock()
@@ -106,34 +110,34 @@ func (f *feeds) Committed(s *shard.Shard) {
 // ended is the head of a hub whose subscribers must start again.
 var ended = &head{position: math.MaxInt64}
 
-// OnMove has EndFeeds call f for a tenant, until it is stopped. f must not block.
-func (n *Node) OnMove(tenant string, f func()) (stop func()) {
-	n.feeds.mu.Lock()
-	defer n.feeds.mu.Unlock()
-	n.feeds.watchers[&f] = tenant
+// OnMove has End call moved for a tenant, until it is stopped. moved must not block.
+func (f *Feeds) OnMove(tenant string, moved func()) (stop func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.watchers[&moved] = tenant
 	return func() {
-		n.feeds.mu.Lock()
-		defer n.feeds.mu.Unlock()
-		delete(n.feeds.watchers, &f)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.watchers, &moved)
 	}
 }
 
-// EndFeeds ends the subscriptions to the tenants that gone picks.
-func (n *Node) EndFeeds(gone func(tenant string) bool) {
-	n.feeds.mu.Lock()
-	defer n.feeds.mu.Unlock()
-	for f, tenant := range n.feeds.watchers {
+// End ends the subscriptions to the tenants that gone picks.
+func (f *Feeds) End(gone func(tenant string) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for moved, tenant := range f.watchers {
 		if gone(tenant) {
-			(*f)()
+			(*moved)()
 		}
 	}
-	for tenant, h := range n.feeds.hubs {
+	for tenant, h := range f.hubs {
 		if gone(tenant) {
-			delete(n.feeds.hubs, tenant)
+			delete(f.hubs, tenant)
 			close(h.head.Swap(ended).moved)
 		}
 	}
 }
 
-func (*feeds) Closing(*shard.Shard)   {}
-func (*feeds) Busy(*shard.Shard) bool { return false }
+func (*Feeds) Closing(*shard.Shard)   {}
+func (*Feeds) Busy(*shard.Shard) bool { return false }

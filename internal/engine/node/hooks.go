@@ -67,20 +67,26 @@ func (h *hookHost) onlyResponds() bool {
 	return h.response != nil && h.delivery == nil && h.refusal == nil
 }
 
-// ReceiveHook runs a webhook's handler. It applies nothing yet.
-func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace string) (Reception, error) {
-	deployed := n.Catalog()
+// Webhooks verifies deliveries, and turns them into calls.
+type Webhooks struct {
+	config  *Config
+	catalog func() *catalog.Catalog
+}
+
+// Receive runs a webhook's handler. It applies nothing yet.
+func (w *Webhooks) Receive(name string, headers []app.Header, body []byte, trace string) (Reception, error) {
+	deployed := w.catalog()
 	hook := deployed.Hook(name)
 	if hook == nil {
 		return Reception{}, app.Errorf(app.NotFound, "no webhook %.80q", name)
 	}
-	keys, err := parseHookKeys(n.Config.Hooks[name])
+	keys, err := parseHookKeys(w.config.Hooks[name])
 	if err != nil {
-		n.Config.Log.Error("a webhook has no secret; start the server with --hook NAME=VARIABLE", "hook", name, "error", err)
+		w.config.Log.Error("a webhook has no secret; start the server with --hook NAME=VARIABLE", "hook", name, "error", err)
 		return Reception{}, app.Errorf(app.Unavailable, "the webhook has no secret yet")
 	}
 	host := &hookHost{keys: keys}
-	request := &app.Request{Kind: app.Receive, Target: app.Target{Name: name}, Time: n.Config.Clock.Now(), Payload: body, Headers: headers}
+	request := &app.Request{Kind: app.Receive, Target: app.Target{Name: name}, Time: w.config.Clock.Now(), Payload: body, Headers: headers}
 	_, err = hook.Module.Invoke(context.Background(), deployed.Limits.CommandTime, request, host)
 	switch {
 	case app.CodeOf(err).Environmental():
@@ -92,7 +98,7 @@ func (n *Node) ReceiveHook(name string, headers []app.Header, body []byte, trace
 	case !host.verified && !host.onlyResponds():
 		return Reception{}, app.Errorf(app.Unauthorized, "the webhook's handler verified no signature")
 	case err != nil:
-		return Reception{}, catalog.Report(n.Config.Log, "", name, err)
+		return Reception{}, catalog.Report(w.config.Log, "", name, err)
 	case host.delivery == nil:
 		return Reception{Response: host.response}, nil
 	}

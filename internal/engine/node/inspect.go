@@ -9,6 +9,9 @@ import (
 	"github.com/actord/actord/shard"
 )
 
+// Inspector reads a tenant's aggregates and their events, for operators.
+type Inspector struct{ shards *shard.Shards }
+
 func describe(events []*app.Event) (described []client.Event) {
 	for _, event := range events {
 		described = append(described, client.EventOf(event))
@@ -16,8 +19,8 @@ func describe(events []*app.Event) (described []client.Event) {
 	return described
 }
 
-func inspect[T any](n *Node, tenant string, read func(*store.Store) T) (found T, err error) {
-	err = n.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
+func inspect[T any](shards *shard.Shards, tenant string, read func(*store.Store) T) (found T, err error) {
+	err = shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		found = read(s.Store())
 		return nil
 	})
@@ -25,14 +28,14 @@ func inspect[T any](n *Node, tenant string, read func(*store.Store) T) (found T,
 }
 
 // History lists an aggregate's events before a position, or its last ones, newest first.
-func (n *Node) History(tenant string, key store.Key, before, limit int64) ([]client.Event, error) {
-	events, err := inspect(n, tenant, func(db *store.Store) []*app.Event { return db.History(key, before, limit) })
+func (i Inspector) History(tenant string, key store.Key, before, limit int64) ([]client.Event, error) {
+	events, err := inspect(i.shards, tenant, func(db *store.Store) []*app.Event { return db.History(key, before, limit) })
 	return describe(events), err
 }
 
 // Aggregates lists those of one type whose ids come after one, and start with prefix.
-func (n *Node) Aggregates(tenant, aggregate, prefix, after string, limit int64) (listed []client.Aggregate, err error) {
-	streams, err := inspect(n, tenant, func(db *store.Store) []store.Listed { return db.Streams(aggregate, prefix, after, limit) })
+func (i Inspector) Aggregates(tenant, aggregate, prefix, after string, limit int64) (listed []client.Aggregate, err error) {
+	streams, err := inspect(i.shards, tenant, func(db *store.Store) []store.Listed { return db.Streams(aggregate, prefix, after, limit) })
 	for _, stream := range streams {
 		listed = append(listed, client.Aggregate{ID: stream.ID, Version: stream.Version})
 	}
@@ -40,8 +43,8 @@ func (n *Node) Aggregates(tenant, aggregate, prefix, after string, limit int64) 
 }
 
 // Chain returns a tenant's part of the events that share a correlation id.
-func (n *Node) Chain(tenant, correlationID string, limit int64) (client.Chain, error) {
-	return inspect(n, tenant, func(db *store.Store) client.Chain {
+func (i Inspector) Chain(tenant, correlationID string, limit int64) (client.Chain, error) {
+	return inspect(i.shards, tenant, func(db *store.Store) client.Chain {
 		events, tenants := db.Chain(correlationID, limit)
 		for _, event := range events {
 			if from := event.Caller.Tenant; from != "" && !slices.Contains(tenants, from) {

@@ -58,12 +58,28 @@ func openJournal(config *Config, db *sqlitewriter.Shared) (shard.LocalJournal, e
 	return local, err
 }
 
+func (f *Folder) chooseJournal(config *Config) error {
+	local, err := openJournal(config, f.db)
+	if err != nil {
+		return err
+	}
+	if config.Cluster != nil {
+		f.journal, err = config.Cluster.Journal, retireJournal(local, f.db)
+	} else {
+		f.journal, f.local = local, &local
+	}
+	if wrap := config.Journal.Wrap; wrap != nil {
+		f.journal = wrap(f.journal)
+	}
+	return err
+}
+
 // Flush has the tenants' files take in all that the local journal holds, and removes that from it.
-func (n *Node) Flush() error {
-	if n.local == nil {
+func (f *Folder) Flush() error {
+	if f.local == nil {
 		return nil
 	}
-	return n.local.Log.Trim()
+	return f.local.Log.Trim()
 }
 
 // retireJournal leaves a folder's files whole and on their own, for a cluster to take them.

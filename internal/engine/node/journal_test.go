@@ -81,7 +81,7 @@ func TestDamageAfterACrashIsRepairedOrMakesOnlyItsTenantUnavailable(t *testing.T
 			other := w.In("other")
 			w.Add("a", 1)
 			if other.Add("a", 5); c.trimmed {
-				require.NoError(t, w.Node.Flush())
+				require.NoError(t, w.Node.Folder.Flush())
 			}
 			other.Add("a", 5)
 			if w.Add("a", 4000); c.saved {
@@ -131,7 +131,7 @@ func TestAFileThatWasPutBackByHandIsNotServed(t *testing.T) {
 func TestALostJournalKeepsTheNodeFromStartingUntilThatIsAccepted(t *testing.T) {
 	w := New(t, lagging)
 	w.Add("a", 1)
-	require.NoError(t, w.Node.Flush())
+	require.NoError(t, w.Node.Folder.Flush())
 	w.Add("a", 2)
 	kill(t, w)
 	require.NoError(t, os.RemoveAll(filepath.Join(w.Config.Dir, "journal")))

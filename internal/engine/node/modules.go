@@ -26,15 +26,15 @@ type Code struct {
 }
 
 // Compile checks a WASM file and reads its manifest.
-func (n *Node) Compile(ctx context.Context, file []byte) (Code, error) {
+func (d *Deployer) Compile(ctx context.Context, file []byte) (Code, error) {
 	sum := sha256.Sum256(file)
 	hash := hex.EncodeToString(sum[:16])
-	if deployed := n.Catalog(); deployed != nil {
+	if deployed := d.Catalog(); deployed != nil {
 		if i := slices.IndexFunc(deployed.Modules, func(m *catalog.Module) bool { return m.Hash == hash }); i >= 0 {
 			return Code{deployed.Modules[i], file}, nil
 		}
 	}
-	compiled, err := n.host.Load(ctx, file)
+	compiled, err := d.host.Load(ctx, file)
 	if err != nil {
 		return Code{}, err
 	}
@@ -43,7 +43,7 @@ func (n *Node) Compile(ctx context.Context, file []byte) (Code, error) {
 }
 
 // Prepare readies handlers that are part of this program, and WASM files.
-func (n *Node) Prepare(ctx context.Context, native []app.Module, files [][]byte) (codes []Code, err error) {
+func (d *Deployer) Prepare(ctx context.Context, native []app.Module, files [][]byte) (codes []Code, err error) {
 	for _, handlers := range native {
 		// Nothing tells whether native code has changed, so it trusts no earlier snapshot.
 		module, err := catalog.Describe(ctx, handlers, NativePrefix+rand.Text())
@@ -53,7 +53,7 @@ func (n *Node) Prepare(ctx context.Context, native []app.Module, files [][]byte)
 		codes = append(codes, Code{Module: module})
 	}
 	for _, file := range files {
-		code, err := n.Compile(ctx, file)
+		code, err := d.Compile(ctx, file)
 		if err != nil {
 			return nil, err
 		}
@@ -62,9 +62,9 @@ func (n *Node) Prepare(ctx context.Context, native []app.Module, files [][]byte)
 	return codes, nil
 }
 
-func (n *Node) loadModules(ctx context.Context) error {
+func (d *Deployer) loadModules(ctx context.Context) error {
 	var stored App
-	err := n.db.Do(func(db *sqlitewriter.Writer) {
+	err := d.db.Do(func(db *sqlitewriter.Writer) {
 		for row := range db.Read(`SELECT app FROM node`).Rows() {
 			db.Fail(json.Unmarshal(row.Bytes(), &stored))
 		}
@@ -72,32 +72,32 @@ func (n *Node) loadModules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	deployed, _, err := n.load(ctx, stored)
+	deployed, _, err := d.load(ctx, stored)
 	if err == nil {
-		n.catalog.Store(deployed)
-		n.app.Store(&stored)
+		d.catalog.Store(deployed)
+		d.app.Store(&stored)
 	}
 	return err
 }
 
 // load compiles an app's modules, and also returns their files by hash.
-func (n *Node) load(ctx context.Context, a App) (*catalog.Catalog, map[string][]byte, error) {
-	modules, files := slices.Clone(n.Config.Native), map[string][]byte{}
+func (d *Deployer) load(ctx context.Context, a App) (*catalog.Catalog, map[string][]byte, error) {
+	modules, files := slices.Clone(d.config.Native), map[string][]byte{}
 	for _, module := range a.Modules {
 		if !module.Active {
 			continue
 		}
-		file, err := n.File(ctx, module.Hash)
+		file, err := d.File(ctx, module.Hash)
 		var code Code
 		if err == nil {
-			code, err = n.Compile(ctx, file)
+			code, err = d.Compile(ctx, file)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("load the deployed module %s: %w", module.Name, err)
 		}
 		modules, files[module.Hash] = append(modules, code.Module), file
 	}
-	deployed, err := catalog.New(a.Revision, &n.Config.Limits, modules)
+	deployed, err := catalog.New(a.Revision, &d.config.Limits, modules)
 	if err == nil {
 		deployed.Retired, deployed.RetiredForms = a.Retired, a.RetiredForms
 	}
@@ -105,23 +105,23 @@ func (n *Node) load(ctx context.Context, a App) (*catalog.Catalog, map[string][]
 }
 
 // File returns the WASM file of a kept revision.
-func (n *Node) File(ctx context.Context, hash string) (file []byte, err error) {
-	err = n.db.Do(func(db *sqlitewriter.Writer) {
+func (d *Deployer) File(ctx context.Context, hash string) (file []byte, err error) {
+	err = d.db.Do(func(db *sqlitewriter.Writer) {
 		for row := range db.Read(`SELECT wasm FROM code WHERE hash = ?`).Text(hash).Rows() {
 			file = row.Bytes()
 		}
 	})
-	if err == nil && file == nil && n.Config.Cluster != nil {
-		return n.Config.Cluster.App.File(ctx, hash)
+	if err == nil && file == nil && d.config.Cluster != nil {
+		return d.config.Cluster.App.File(ctx, hash)
 	}
 	return file, err
 }
 
 // Modules lists the deployed WASM modules or, for a name, its kept revisions, newest first.
-func (n *Node) Modules(name string) (modules []client.Module, err error) {
-	for _, module := range n.App().Modules {
+func (d *Deployer) Modules(name string) (modules []client.Module, err error) {
+	for _, module := range d.App().Modules {
 		if module.Active {
-			module.Manifest = manifestOf(n.Catalog().Modules, module.Name)
+			module.Manifest = manifestOf(d.Catalog().Modules, module.Name)
 		}
 		if module.Name == name || name == "" && module.Active {
 			modules = append(modules, module)

@@ -6,13 +6,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
@@ -21,7 +16,6 @@ import (
 	"github.com/actord/actord/internal/base/observe"
 	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/internal/engine/readmodel"
-	"github.com/actord/actord/internal/storage/files"
 	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
@@ -76,101 +70,97 @@ type SharedApp interface {
 // TenantsFolder is where a data folder keeps its tenants.
 func TenantsFolder(dir string) shard.Folder { return shard.Folder(filepath.Join(dir, "tenants")) }
 
-// Node is an open data folder.
+// Node is an open data folder. It makes the parts that work on it, and starts and stops them.
 type Node struct {
-	*reactions.Engine
 	Config Config
 	// Secret is random, and the same each time the folder is opened.
-	Secret   []byte
+	Secret []byte
+
+	Folder   *Folder
+	Deployer *Deployer
 	Index    Index
-	Restorer *Restorer
+	Engine   *reactions.Engine
+	// Shards and Models are the Engine's.
+	Shards    *shard.Shards
+	Models    *readmodel.Models
+	Feeds     *Feeds
+	Rooms     *Rooms
+	Webhooks  *Webhooks
+	Inspector Inspector
+	Backups   *Backups
+	Restorer  *Restorer
 
-	lock    *flock.Flock
-	db      *sqlitewriter.Shared
-	journal shard.Journal
-	// local is nil in a cluster.
-	local      *shard.LocalJournal
-	host       *wasmhost.Host
-	localIndex *localIndex
-	waker      *waker
-	feeds      *feeds
-	rooms      rooms
-	catalog    atomic.Pointer[catalog.Catalog]
-	app        atomic.Pointer[App]
-
-	deploying sync.Mutex
+	host  *wasmhost.Host
+	waker *waker
 }
 
 // Open takes the folder, creating it if need be, and resumes its pending work.
 func Open(ctx context.Context, config Config) (_ *Node, err error) {
 	config.CacheDir = cmp.Or(config.CacheDir, filepath.Join(config.Dir, "cache"))
 	config.Meter = cmp.Or[observe.Meter](config.Meter, observe.Unmetered{})
-	n := &Node{Config: config, lock: flock.New(filepath.Join(config.Dir, "lock"))}
 	services, err := reactions.NewServices(config.Services)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.takeFolder(); err != nil {
+	db := &sqlitewriter.Shared{Path: filepath.Join(config.Dir, databaseFile), Format: format}
+	n := &Node{Config: config, Folder: &Folder{dir: config.Dir, lock: flock.New(filepath.Join(config.Dir, "lock")), db: db}}
+	if err := n.Folder.acquire(); err != nil {
 		return nil, err
 	}
-	n.db = &sqlitewriter.Shared{Path: filepath.Join(config.Dir, databaseFile), Format: format}
+	n.host = wasmhost.New(wasmhost.Config{CacheDir: config.CacheDir, Limits: config.Limits, Log: config.Log})
 	defer func() {
 		if err != nil {
 			n.release()
 		}
 	}()
-	n.host = wasmhost.New(wasmhost.Config{CacheDir: config.CacheDir, Limits: config.Limits, Log: config.Log})
-	if err := n.db.Durably(n.prepare); err != nil {
+	index := &localIndex{db: db, config: &n.Config, changed: make(Signal, 1), missed: map[string]int64{}}
+	n.Index, n.Deployer = index, &Deployer{config: &n.Config, db: db, host: n.host, index: index}
+	if err := db.Durably(func(db *sqlitewriter.Writer) { n.prepare(db, index) }); err != nil {
 		return nil, err
 	}
-	if err := n.chooseJournal(); err != nil {
+	if err := n.Folder.chooseJournal(&n.Config); err != nil {
 		return nil, err
 	}
-	if err := n.loadModules(ctx); err != nil {
+	if err := n.Deployer.loadModules(ctx); err != nil {
 		return nil, err
 	}
-	n.localIndex = &localIndex{db: n.db, config: &n.Config, changed: make(Signal, 1), missed: map[string]int64{}}
-	n.feeds = &feeds{node: n, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
-	n.Restorer = newRestorer(n)
-	limits := &n.Config.Limits
-	engine := reactions.Config{
-		Shards: shard.Config{
-			Folder: n.folder(), Journal: n.journal, SaveTime: cmp.Or(config.Journal.SaveTime, defaultSaveTime), Unpublish: config.Unpublish,
-			Limits: limits, Clock: config.Clock, Log: config.Log,
-			Meter: config.Meter, Observers: []shard.Observer{n.feeds}, Paused: n.Restorer.paused,
-		},
-		Models:  readmodel.New(readmodel.Config{Catalog: n.Catalog, Limits: limits, Clock: config.Clock, Log: config.Log}),
-		Catalog: n.Catalog, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
-	}
-	if n.Index = n.localIndex; config.Cluster != nil {
-		n.Index, engine.Router = config.Cluster.Index, config.Cluster.Router
-	}
-	engine.Wake = n.Index
-	n.Engine = reactions.New(engine)
-	n.waker = newWaker(n.Index, n.Restorer.wake, &n.Config)
+	n.wire(services)
 	if err := n.readTombstones(); err != nil {
 		return nil, err
 	}
-	if n.local != nil {
-		n.local.Log.Start(func(tenant string) error { return n.Shards.Flush(tenant, n.local.Flush) })
+	if local := n.Folder.local; local != nil {
+		local.Log.Start(func(tenant string) error { return n.Shards.Flush(tenant, local.Flush) })
 	}
 	return n, nil
 }
 
-func (n *Node) chooseJournal() error {
-	local, err := openJournal(&n.Config, n.db)
-	if err != nil {
-		return err
+// wire makes the engine, and the parts that use it.
+func (n *Node) wire(services reactions.Services) {
+	config, deployed := &n.Config, n.Deployer.Catalog
+	n.Feeds = &Feeds{catalog: deployed, log: config.Log, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
+	n.Models = readmodel.New(readmodel.Config{Catalog: deployed, Limits: &config.Limits, Clock: config.Clock, Log: config.Log})
+	engine := reactions.Config{
+		Shards: shard.Config{
+			Folder: n.Folder.tenants(), Journal: n.Folder.journal, SaveTime: cmp.Or(config.Journal.SaveTime, defaultSaveTime), Unpublish: config.Unpublish,
+			Limits: &config.Limits, Clock: config.Clock, Log: config.Log,
+			Meter: config.Meter, Observers: []shard.Observer{n.Feeds}, Paused: n.Deployer.restoring,
+		},
+		Models: n.Models, Catalog: deployed, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
 	}
-	if n.Config.Cluster != nil {
-		n.journal, err = n.Config.Cluster.Journal, retireJournal(local, n.db)
-	} else {
-		n.journal, n.local = local, &local
+	if config.Cluster != nil {
+		n.Index, engine.Router = config.Cluster.Index, config.Cluster.Router
 	}
-	if wrap := n.Config.Journal.Wrap; wrap != nil {
-		n.journal = wrap(n.journal)
-	}
-	return err
+	engine.Wake = n.Index
+	n.Engine = reactions.New(engine)
+	n.Shards = n.Engine.Shards
+	n.Deployer.shards, n.Feeds.shards, n.Inspector.shards = n.Shards, n.Shards, n.Shards
+	n.Rooms = &Rooms{config: config, catalog: deployed, models: n.Models, topics: map[topic][]*Member{}}
+	n.Webhooks = &Webhooks{config, deployed}
+	n.Backups = &Backups{config: config, folder: n.Folder, shards: n.Shards, index: n.Index, feeds: n.Feeds, host: n.host, wake: n.Engine.Wake}
+	n.Restorer = newRestorer(n)
+	n.Backups.serving, n.Backups.removeUploads = n.Restorer.Serving, n.Restorer.Uploads.removeTenant
+	n.Deployer.installed = func() { n.Restorer.notify(nil) }
+	n.waker = newWaker(n.Index, n.Restorer.wake, config)
 }
 
 // Start begins to wake tenants whose work is due, and goes on with an unfinished restore.
@@ -180,62 +170,26 @@ func (n *Node) Start() {
 	n.Restorer.start()
 }
 
-func (n *Node) folder() shard.Folder { return TenantsFolder(n.Config.Dir) }
-
-// Scratch makes a folder on the data's disk, for the caller to remove. The next Open does so too.
-func (n *Node) Scratch() (string, error) { return os.MkdirTemp(n.scratchDir(), "") }
-
-func (n *Node) scratchDir() string { return scratchFolder(n.Config.Dir) }
-
-func (n *Node) takeFolder() error {
-	dir := n.Config.Dir
-	if err := errors.Join(os.MkdirAll(string(n.folder()), 0o700), os.MkdirAll(journalFolder(dir), 0o700), os.MkdirAll(stagingDir(dir), 0o700)); err != nil {
-		return fmt.Errorf("create the data folder: %w", err)
-	}
-	if err := errors.Join(files.SyncFolder(dir), files.SyncFolder(filepath.Join(dir, ".."))); err != nil {
-		return fmt.Errorf("sync the data folder: %w", err)
-	}
-	locked, err := n.lock.TryLock()
-	if err == nil && !locked {
-		err = errors.New("another actord is using it; stop that one, or pass another --data")
-	}
-	if err != nil {
-		return fmt.Errorf("lock the data folder %s: %w", dir, err)
-	}
-	if err := os.RemoveAll(n.scratchDir()); err != nil {
-		return err
-	}
-	return os.Mkdir(n.scratchDir(), 0o700)
-}
-
 // prepare makes all tenants due that may have work which the index does not
 // know: those awake at a crash, or all of them if the index or publishing is new.
-func (n *Node) prepare(db *sqlitewriter.Writer) {
+func (n *Node) prepare(db *sqlitewriter.Writer, index *localIndex) {
 	for row := range db.Read(`SELECT secret FROM node`).Rows() {
 		n.Secret = row.Bytes()
 	}
 	if len(n.Secret) == 0 {
 		n.Secret = []byte(rand.Text())
 		db.Write(`UPDATE node SET secret = ?`).Blob(n.Secret).Run()
-		n.wakeAll(db)
+		index.wakeAll(db)
 	}
 	publishing := n.Config.Publisher != nil
 	if db.Write(`UPDATE node SET publishing = ?1 WHERE publishing != ?1`).Bool(publishing).Run() > 0 && publishing {
-		n.wakeAll(db)
+		index.wakeAll(db)
 	}
 	db.Write(`UPDATE wake SET due = 0 WHERE due = ?`).Int(awake).Run()
 }
 
-func (n *Node) wakeAll(db *sqlitewriter.Writer) {
-	names, err := n.folder().Names()
-	db.Fail(err)
-	for _, name := range names {
-		setWake(db, name, 0, false)
-	}
-}
-
 // Catalog returns what is deployed now.
-func (n *Node) Catalog() *catalog.Catalog { return n.catalog.Load() }
+func (n *Node) Catalog() *catalog.Catalog { return n.Deployer.Catalog() }
 
 // GuestMemoryBytes is the linear memory of all guest instances.
 func (n *Node) GuestMemoryBytes() int64 { return n.host.MemoryBytes() }
@@ -244,23 +198,15 @@ func (n *Node) GuestMemoryBytes() int64 { return n.host.MemoryBytes() }
 func (n *Node) Close(ctx context.Context) {
 	n.Restorer.stop()
 	n.waker.stop()
-	n.deploying.Lock()
-	defer n.deploying.Unlock()
+	n.Deployer.mu.Lock()
+	defer n.Deployer.mu.Unlock()
 	n.Engine.Close(ctx)
 	n.release()
 }
 
 func (n *Node) release() {
-	if n.host != nil {
-		n.host.Close()
-	}
-	if n.local != nil {
-		if err := n.local.Close(); err != nil {
-			n.Config.Log.Error("the journal stays for the next start", "error", err)
-		}
-	}
-	n.db.Close()
-	_ = n.lock.Close()
+	n.host.Close()
+	n.Folder.release(n.Config.Log)
 }
 
 // Quiesce returns when no tenant has anything running or due.
@@ -269,16 +215,28 @@ func (n *Node) Quiesce(ctx context.Context) error {
 		if err := n.waker.settle(); err != nil {
 			return err
 		}
-		claims := n.Claims()
+		claims := n.Engine.Claims()
 		for _, tenant := range n.Shards.Awake() {
-			if err := n.Settle(ctx, tenant); err != nil && app.CodeOf(err) != app.NotFound {
+			if err := n.Engine.Settle(ctx, tenant); err != nil && app.CodeOf(err) != app.NotFound {
 				return err
 			}
 		}
 		// One tenant's work may have made work for one that was passed already.
-		if claims == before && claims == n.Claims() {
+		if claims == before && claims == n.Engine.Claims() {
 			return nil
 		}
-		before = n.Claims()
+		before = n.Engine.Claims()
 	}
+}
+
+// readTombstones tells the shards of the deletes before this process. A cluster does that itself.
+func (n *Node) readTombstones() error {
+	if n.Config.Cluster != nil {
+		return nil
+	}
+	tombstones, err := n.Folder.tenants().Tombstones()
+	for _, tombstone := range tombstones {
+		n.Shards.Eras.Learn(tombstone.Past)
+	}
+	return err
 }

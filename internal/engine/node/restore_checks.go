@@ -9,13 +9,16 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/storage/files"
+	"github.com/actord/actord/reactions"
 )
 
 // restoreChecks finds all that stands against a restore, since nothing can refuse one that is decided.
 type restoreChecks struct {
-	node    *Node
-	staging Staging
-	peers   Peers
+	deployer *Deployer
+	folder   *Folder
+	engine   *reactions.Engine
+	staging  Staging
+	peers    Peers
 }
 
 // checkPlan refuses a plan that no server could carry out.
@@ -61,10 +64,10 @@ func (c restoreChecks) all(ctx context.Context, id string) (modules []change, ot
 func (c restoreChecks) tenants(ctx context.Context, plan client.RestorePlan) (others []string, err error) {
 	// What an unfinished restore leaves is a mix, so none of it may stay.
 	replacesAll := plan.Replace && plan.Others != client.KeepOthers && len(plan.Missing) == 0
-	if c.node.App().Restore.Decided != "" && !replacesAll {
+	if c.deployer.App().Restore.Decided != "" && !replacesAll {
 		return nil, ErrRestoring
 	}
-	if c.node.Held() {
+	if c.engine.Held() {
 		return nil, app.Errorf(app.Conflict, "a backup of all tenants is running, or has only just broken off")
 	}
 	present, err := c.peers.Tenants(ctx)
@@ -98,8 +101,8 @@ func setOf(names []string) map[string]bool {
 
 // files wants every tenant's file, and room for a copy of each in turn.
 func (c restoreChecks) files(ctx context.Context, id string, plan client.RestorePlan) error {
-	_, free, err := files.Space(c.node.Config.Dir)
-	if err := cmp.Or(c.node.CheckDisk(), err); err != nil {
+	_, free, err := files.Space(c.folder.dir)
+	if err := cmp.Or(c.folder.CheckDisk(), err); err != nil {
 		return err
 	}
 	return eachTenant(ctx, plan.Tenants, tenantsAtOnce, func(tenant string) error {
@@ -124,16 +127,16 @@ func (c restoreChecks) modules(ctx context.Context, id string, plan client.Resto
 		if err := c.staging.Get(id, moduleFile(number), &file); err != nil {
 			return nil, err
 		}
-		code, err := c.node.Compile(ctx, file.Bytes())
+		code, err := c.deployer.Compile(ctx, file.Bytes())
 		if err != nil {
 			return nil, err
 		}
 		name := code.Manifest.Name
-		if deployed := c.node.App().Active(name); deployed.Active && deployed.Hash != code.Hash && !plan.Replace {
+		if deployed := c.deployer.App().Active(name); deployed.Active && deployed.Hash != code.Hash && !plan.Replace {
 			return nil, app.Errorf(app.Conflict, "the server has module %s with other code; pass --replace to deploy the backup's", name)
 		}
 		changes = append(changes, change{name, code})
 	}
-	_, err = successor(c.node.Catalog(), changes)
+	_, err = successor(c.deployer.Catalog(), changes)
 	return changes, err
 }

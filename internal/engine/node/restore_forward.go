@@ -24,11 +24,13 @@ const tenantsAtOnce = 8
 
 // rollForward is one node's part in carrying out a decided restore.
 type rollForward struct {
-	node    *Node
-	staging Staging
-	peers   Peers
-	id      string
-	atOnce  int
+	deployer *Deployer
+	folder   *Folder
+	backups  *Backups
+	staging  Staging
+	peers    Peers
+	id       string
+	atOnce   int
 
 	mu sync.Mutex
 	// left holds the names that are not known to be done, here or on another node.
@@ -41,12 +43,12 @@ type tenantPlan struct {
 	restores, deletes bool
 }
 
-func newRollForward(n *Node, staging Staging, peers Peers, id string) (*rollForward, error) {
-	plan, err := getJSON[client.RestorePlan](staging, id, planFile)
+func (r *Restorer) newRollForward(id string) (*rollForward, error) {
+	plan, err := getJSON[client.RestorePlan](r.staging, id, planFile)
 	if err != nil {
 		return nil, err
 	}
-	others, err := getJSON[[]string](staging, id, othersFile)
+	others, err := getJSON[[]string](r.staging, id, othersFile)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,9 @@ func newRollForward(n *Node, staging Staging, peers Peers, id string) (*rollForw
 	for _, tenant := range others {
 		left[tenant] = tenantPlan{tombstone: left[tenant].tombstone, deletes: true}
 	}
-	return &rollForward{node: n, staging: staging, peers: peers, id: id, atOnce: tenantsAtOnce, left: left}, nil
+	return &rollForward{
+		deployer: r.deployer, folder: r.folder, backups: r.backups, staging: r.staging, peers: r.peers, id: id, atOnce: tenantsAtOnce, left: left,
+	}, nil
 }
 
 // finishOwn does what is left for the tenants that the node owns now.
@@ -109,7 +113,7 @@ func (f *rollForward) noteDone(tenant string) {
 
 // allowed stops a node that was held up, and would replace a tenant that is in use again.
 func (f *rollForward) allowed() error {
-	if !f.node.App().Restore.rollsForward(f.id) {
+	if !f.deployer.App().Restore.rollsForward(f.id) {
 		return errOvertaken
 	}
 	return nil
@@ -121,14 +125,14 @@ func (f *rollForward) finish(tenant string, plan tenantPlan) error {
 	}
 	err := f.allowed()
 	if err == nil && plan.tombstone != nil {
-		err = f.node.NoteDeleted(*plan.tombstone)
+		err = f.backups.NoteDeleted(*plan.tombstone)
 	}
 	switch {
 	case err != nil:
 	case plan.restores:
 		err = f.restore(tenant)
 	case plan.deletes:
-		if err = deleteTenant(f.node, tenant, f.allowed); app.CodeOf(err) == app.NotFound {
+		if err = f.backups.deleteTenant(tenant, f.allowed); app.CodeOf(err) == app.NotFound {
 			err = nil
 		}
 	}
@@ -145,7 +149,7 @@ func (f *rollForward) finish(tenant string, plan tenantPlan) error {
 
 // restore uses a copy, since a restore changes its file and may have to be repeated.
 func (f *rollForward) restore(tenant string) error {
-	scratch, err := f.node.Scratch()
+	scratch, err := f.folder.Scratch()
 	if err != nil {
 		return err
 	}
@@ -158,7 +162,7 @@ func (f *rollForward) restore(tenant string) error {
 	if err := errors.Join(f.staging.Get(f.id, tenantFile(tenant), file), file.Close()); err != nil {
 		return err
 	}
-	return restoreTenant(f.node, tenant, path, client.RestoreOptions{Replace: true, Alone: true}, f.allowed)
+	return f.backups.restoreTenant(tenant, path, client.RestoreOptions{Replace: true, Alone: true}, f.allowed)
 }
 
 // eachTenant goes on past a failure, and returns the first.

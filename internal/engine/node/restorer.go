@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/shard"
 )
 
@@ -32,14 +34,14 @@ type Peers interface {
 }
 
 // noPeers is the Peers of a single node.
-type noPeers struct{ node *Node }
+type noPeers struct{ restorer *Restorer }
 
 func (noPeers) Owns(string) bool { return true }
 
-func (p noPeers) Tenants(context.Context) ([]string, error) { return p.node.local.Names() }
+func (p noPeers) Tenants(context.Context) ([]string, error) { return p.restorer.folder.local.Names() }
 
 func (p noPeers) StopTenants(context.Context) error {
-	p.node.Restorer.StopTenants()
+	p.restorer.StopTenants()
 	return nil
 }
 
@@ -47,7 +49,14 @@ func (p noPeers) StopTenants(context.Context) error {
 type Restorer struct {
 	Uploads *Uploads
 
-	node    *Node
+	deployer *Deployer
+	folder   *Folder
+	backups  *Backups
+	feeds    *Feeds
+	engine   *reactions.Engine
+	cluster  *Cluster
+	log      *slog.Logger
+
 	staging Staging
 	peers   Peers
 	checks  restoreChecks
@@ -67,23 +76,25 @@ type Restorer struct {
 }
 
 func newRestorer(n *Node) *Restorer {
-	r := &Restorer{node: n, staging: stagingFolder(stagingDir(n.Config.Dir)), peers: noPeers{n}, changed: make(chan struct{})}
+	r := &Restorer{
+		deployer: n.Deployer, folder: n.Folder, backups: n.Backups, feeds: n.Feeds, engine: n.Engine, cluster: n.Config.Cluster, log: n.Config.Log,
+		staging: stagingFolder(stagingDir(n.Config.Dir)), changed: make(chan struct{}),
+	}
+	r.peers = noPeers{r}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	// A folder that joins a cluster must not keep its uploads either.
-	(&Uploads{node: n, staging: r.staging}).dropAll()
+	(&Uploads{deployer: r.deployer, log: r.log, staging: r.staging}).dropAll()
 	if cluster := n.Config.Cluster; cluster != nil {
 		r.staging, r.peers = cluster.Staging, cluster.Peers
 	}
-	r.checks = restoreChecks{n, r.staging, r.peers}
-	r.Uploads = &Uploads{node: n, staging: r.staging, checks: r.checks}
+	r.checks = restoreChecks{r.deployer, r.folder, r.engine, r.staging, r.peers}
+	r.Uploads = &Uploads{deployer: r.deployer, log: r.log, staging: r.staging, checks: r.checks}
 	return r
 }
 
-func (r *Restorer) paused() bool { return r.node.app.Load().Restore.Unfinished() }
-
 // Serving fails while a restore keeps tenants from being served.
 func (r *Restorer) Serving() error {
-	if r.paused() {
+	if r.deployer.restoring() {
 		return ErrRestoring
 	}
 	return nil
@@ -94,17 +105,17 @@ func (r *Restorer) Finish(ctx context.Context, id string) error {
 	if !uploadID.MatchString(id) {
 		return errNoUpload
 	}
-	if err := refresh(ctx, r.node); err != nil {
+	if err := r.deployer.refresh(ctx); err != nil {
 		return err
 	}
-	if state := r.node.App().Restore; !state.needs(id) && id != state.Done && id != state.Refused {
+	if state := r.deployer.App().Restore; !state.needs(id) && id != state.Done && id != state.Refused {
 		if err := r.begin(ctx, id); err != nil {
 			return err
 		}
 	}
 	for {
 		changed, stuck := r.watch()
-		switch state := r.node.App().Restore; {
+		switch state := r.deployer.App().Restore; {
 		case id == state.Done:
 			r.awaitPeers(ctx)
 			r.Uploads.drop(id)
@@ -127,7 +138,7 @@ func (r *Restorer) Finish(ctx context.Context, id string) error {
 
 // awaitPeers lets a client that hears the outcome use any node at once.
 func (r *Restorer) awaitPeers(ctx context.Context) {
-	if cluster := r.node.Config.Cluster; cluster != nil {
+	if cluster := r.cluster; cluster != nil {
 		cluster.App.Announce(ctx, false)
 	}
 }
@@ -154,17 +165,17 @@ func (r *Restorer) begin(ctx context.Context, id string) error {
 
 // advance stores a step together with modules. The checks have refused all that a deploy may need force for.
 func (r *Restorer) advance(ctx context.Context, modules []change, step restoreStep) error {
-	_, err := r.node.apply(ctx, client.DeployOptions{Force: true}, modules, step)
+	_, err := r.deployer.apply(ctx, client.DeployOptions{Force: true}, modules, step)
 	return err
 }
 
 // StopTenants closes the node's tenants, which cannot open again while a restore is unfinished.
 func (r *Restorer) StopTenants() {
 	r.Uploads.awaitChanges()
-	r.node.EndFeeds(func(string) bool { return true })
+	r.feeds.End(func(string) bool { return true })
 	var stopping sync.WaitGroup
-	for _, tenant := range r.node.Shards.Awake() {
-		stopping.Go(func() { r.node.HandOver(tenant) })
+	for _, tenant := range r.engine.Shards.Awake() {
+		stopping.Go(func() { r.engine.HandOver(tenant) })
 	}
 	stopping.Wait()
 }
@@ -173,8 +184,8 @@ func (r *Restorer) StopTenants() {
 func (r *Restorer) wake(tenant string) error {
 	for {
 		changed, _ := r.watch()
-		if !r.paused() {
-			if err := r.node.Wake(tenant); !errors.Is(err, shard.ErrPaused) {
+		if !r.deployer.restoring() {
+			if err := r.engine.Wake(tenant); !errors.Is(err, shard.ErrPaused) {
 				return err
 			}
 		}
@@ -213,7 +224,7 @@ func (r *Restorer) run() {
 	for {
 		changed, _ := r.watch()
 		var again <-chan time.Time
-		if state := r.node.App().Restore; state.Unfinished() {
+		if state := r.deployer.App().Restore; state.Unfinished() {
 			again = time.After(r.noteOutcome(r.step(state)))
 		} else {
 			r.forward, r.failingSince = nil, time.Time{}
@@ -235,7 +246,7 @@ func (r *Restorer) noteOutcome(err error) time.Duration {
 		r.failingSince = time.Time{}
 		return peerPause
 	}
-	r.node.Config.Log.Error("a step of a restore failed, and is tried again; no tenant is served until it succeeds", "error", err)
+	r.log.Error("a step of a restore failed, and is tried again; no tenant is served until it succeeds", "error", err)
 	r.failingSince = cmp.Or(r.failingSince, time.Now())
 	if _, stuck := r.watch(); stuck == nil && r.isStuck() {
 		r.notify(err)
@@ -301,7 +312,7 @@ func (r *Restorer) decide(id string) error {
 		return nil
 	})
 	if err == nil {
-		r.node.Config.Log.Info("a restore of all tenants is decided", "id", id)
+		r.log.Info("a restore of all tenants is decided", "id", id)
 		r.Uploads.drop(replaced)
 	}
 	return err
@@ -311,7 +322,7 @@ func (r *Restorer) rollForward(id string) (err error) {
 	if r.forward == nil || r.forward.id != id {
 		// This node may have been away when the others stopped theirs.
 		r.StopTenants()
-		if r.forward, err = newRollForward(r.node, r.staging, r.peers, id); err != nil {
+		if r.forward, err = r.newRollForward(id); err != nil {
 			return err
 		}
 	}
@@ -322,8 +333,8 @@ func (r *Restorer) rollForward(id string) (err error) {
 		return err
 	}
 	// The journal may hold the last commits of deleted tenants.
-	if err := r.node.Flush(); err != nil {
-		r.node.Config.Log.Warn("the journal could not be emptied after a restore", "error", err)
+	if err := r.folder.Flush(); err != nil {
+		r.log.Warn("the journal could not be emptied after a restore", "error", err)
 	}
 	err = r.advance(r.ctx, nil, func(state *RestoreState) error {
 		if !state.rollsForward(id) {
@@ -333,16 +344,8 @@ func (r *Restorer) rollForward(id string) (err error) {
 		return nil
 	})
 	if err == nil {
-		r.node.Config.Log.Info("a restore of all tenants is done", "id", id)
+		r.log.Info("a restore of all tenants is done", "id", id)
 		r.Uploads.drop(id)
 	}
 	return err
-}
-
-// refresh brings the node's App up to date with its cluster's, if it has one.
-func refresh(ctx context.Context, n *Node) error {
-	if n.Config.Cluster == nil {
-		return nil
-	}
-	return n.Config.Cluster.App.Refresh(ctx)
 }

@@ -60,7 +60,7 @@ func TestNoWorkRunsDuringARestoreAndWhatIsDueRunsRightAfterIt(t *testing.T) {
 	require.Eventually(t, func() bool { return strings.Contains(w.Log(), "a step of a restore failed") }, Patience, Tick)
 	w.Clock.Advance(time.Second)
 	for _, each := range []*World{w, kept} {
-		Fails(t, w.Node.Wake(each.Tenant), app.Moved, "being restored")
+		Fails(t, w.Node.Engine.Wake(each.Tenant), app.Moved, "being restored")
 	}
 	for _, path := range []string{"/v1/tenants", "/v1/deleted", "/readyz", "events"} {
 		require.Equal(t, http.StatusServiceUnavailable, w.HTTP("GET", path, "").Status, path)

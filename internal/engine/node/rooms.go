@@ -37,7 +37,7 @@ type News struct {
 // Member is one socket in one topic. Members live only in the memory of their tenant's owner.
 type Member struct {
 	Presence
-	rooms *rooms
+	rooms *Rooms
 	topic topic
 	// tell must not block.
 	tell func(*News)
@@ -45,14 +45,19 @@ type Member struct {
 
 type topic struct{ tenant, room, id string }
 
-type rooms struct {
+// Rooms holds who is in which topic, and passes their transient messages on.
+type Rooms struct {
+	config  *Config
+	catalog func() *catalog.Catalog
+	models  *readmodel.Models
+
 	mu     sync.Mutex
 	topics map[topic][]*Member
 }
 
 // admission is the app.Host of a room's handler.
 type admission struct {
-	node     *Node
+	rooms    *Rooms
 	ctx      context.Context
 	question readmodel.Question
 }
@@ -63,18 +68,18 @@ func (a *admission) Do(effect *app.Effect) (*app.Answer, error) {
 	}
 	q := a.question
 	var err error
-	if q.Query, err = a.node.Catalog().Query(effect.Message.Target.Name, catalog.ForHandlers); err == nil {
+	if q.Query, err = a.rooms.catalog().Query(effect.Message.Target.Name, catalog.ForHandlers); err == nil {
 		q.Payload, err = q.Query.Accept(effect.Message.Payload)
 	}
 	if err != nil {
 		return nil, app.Errorf(app.HandlerFailed, "%v", err)
 	}
-	answer, err := a.node.Models.Ask(a.ctx, &q)
+	answer, err := a.rooms.models.Ask(a.ctx, &q)
 	return &app.Answer{Body: answer.Result}, err
 }
 
 // Admit asks a room's handler whether caller may join the topic in m's target, and returns what the others are to learn.
-func (n *Node) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message, caller app.Caller) (info []byte, err error) {
+func (r *Rooms) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message, caller app.Caller) (info []byte, err error) {
 	request := &app.Request{Kind: app.Admit, Target: m.Target, Caller: caller}
 	if request.Payload, err = room.Accept(m.Payload); err == nil {
 		err = app.CheckID(m.Target.ID)
@@ -82,27 +87,24 @@ func (n *Node) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message,
 	if err != nil {
 		return nil, err
 	}
-	host := &admission{n, ctx, readmodel.Question{Tenant: m.Target.Tenant, Caller: caller}}
-	response, err := room.Module.Invoke(ctx, n.Config.Limits.QueryTime, request, host)
+	host := &admission{r, ctx, readmodel.Question{Tenant: m.Target.Tenant, Caller: caller}}
+	response, err := room.Module.Invoke(ctx, r.config.Limits.QueryTime, request, host)
 	if err != nil {
-		return nil, catalog.Report(n.Config.Log, m.Target.Tenant, room.Name, err)
+		return nil, catalog.Report(r.config.Log, m.Target.Tenant, room.Name, err)
 	}
 	err = cmp.Or(room.CheckResult(response), catalog.CheckSize("member", response.Result, MaxSaidBytes))
 	return response.Result, err
 }
 
 // Join adds a member to the topic that target names, and returns all who are then in it.
-func (n *Node) Join(target app.Target, info []byte, tell func(*News)) (*Member, []Presence, error) {
-	r := &n.rooms
+func (r *Rooms) Join(target app.Target, info []byte, tell func(*News)) (*Member, []Presence, error) {
 	m := &Member{Presence{strings.ToLower(rand.Text()[:12]), info}, r, topic{target.Tenant, target.Name, target.ID}, tell}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.topics[m.topic]) >= maxMembers {
 		return nil, nil, app.Errorf(app.Conflict, "the topic is full: its limit is %d members", maxMembers)
 	}
-	if m.announce("joined", nil); r.topics == nil {
-		r.topics = map[topic][]*Member{}
-	}
+	m.announce("joined", nil)
 	r.topics[m.topic] = append(r.topics[m.topic], m)
 	var present []Presence
 	for _, each := range r.topics[m.topic] {

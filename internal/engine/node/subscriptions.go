@@ -14,7 +14,7 @@ import (
 
 // Subscription is one reader's place in a tenant's events.
 type Subscription struct {
-	feeds      *feeds
+	feeds      *Feeds
 	hub        *hub
 	tenant     string
 	filter     store.EventFilter
@@ -46,8 +46,7 @@ type form struct {
 }
 
 // Subscribe follows a tenant's events after a position. The tenant need not exist yet.
-func (n *Node) Subscribe(tenant string, filter store.EventFilter, after Cursor) (*Subscription, error) {
-	f := n.feeds
+func (f *Feeds) Subscribe(tenant string, filter store.EventFilter, after Cursor) (*Subscription, error) {
 	f.mu.Lock()
 	h := f.hubs[tenant]
 	if h == nil {
@@ -62,7 +61,7 @@ func (n *Node) Subscribe(tenant string, filter store.EventFilter, after Cursor) 
 	var err error
 	if head.position == 0 || after.check(Cursor{head.position, head.era}) != nil {
 		// Any turn tells the hub where the log ends.
-		_, _, err = n.scan(tenant, filter, after, 0)
+		_, _, err = f.scan(tenant, filter, after, 0)
 	}
 	if app.CodeOf(err) == app.NotFound && after.Position > 0 {
 		err = app.Errorf(app.Gone, "the tenant is gone, or has no events yet")
@@ -104,7 +103,7 @@ func (s *Subscription) Next() (items []Item, more <-chan struct{}, err error) {
 		entries, s.after, err = s.fetch(s.filter, s.after, s.page)
 		<-s.hub.backlog
 	}
-	deployed := s.feeds.node.Catalog()
+	deployed := s.feeds.catalog()
 	var feed *catalog.Endpoint
 	if s.Feed != "" && err == nil {
 		// A deploy may have removed it, or closed it to this caller.
@@ -161,7 +160,7 @@ func (s *Subscription) render(deployed *catalog.Catalog, feed *catalog.Endpoint,
 	s.hub.showing <- struct{}{}
 	defer func() { <-s.hub.showing }()
 	if f.text, f.personal, err = deployed.Show(feed, s.tenant, s.Caller, *event); err != nil {
-		err = catalog.Report(s.feeds.node.Config.Log, s.tenant, feed.Name, err)
+		err = catalog.Report(s.feeds.log, s.tenant, feed.Name, err)
 	}
 	return f, err
 }
@@ -194,7 +193,7 @@ func (s *Subscription) fromRecent(position int64) (items []*entry, shared bool, 
 }
 
 func (s *Subscription) fetch(filter store.EventFilter, after, limit int64) (entries []*entry, through int64, err error) {
-	events, end, err := s.feeds.node.scan(s.tenant, filter, Cursor{after, s.era}, limit)
+	events, end, err := s.feeds.scan(s.tenant, filter, Cursor{after, s.era}, limit)
 	for _, event := range events {
 		entries = append(entries, &entry{Event: event, shown: map[*catalog.Endpoint]form{}})
 	}

@@ -15,14 +15,14 @@ import (
 
 // Tenants lists the tenants after a name that contain a text, without waking any.
 func (n *Node) Tenants(_ context.Context, after, containing string, limit int64) ([]client.Tenant, error) {
-	names, err := n.local.Names()
+	names, err := n.Folder.local.Names()
 	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || !strings.Contains(name, containing) })
 	awake := n.Shards.Awake()
 	var tenants []client.Tenant
 	for _, name := range names[:min(int(limit), len(names))] {
 		tenant := client.Tenant{Name: name, Awake: slices.Contains(awake, name)}
 		for _, suffix := range []string{"", "-wal"} {
-			if info, err := os.Stat(n.folder().Path(name) + suffix); err == nil {
+			if info, err := os.Stat(n.Folder.tenants().Path(name) + suffix); err == nil {
 				tenant.Bytes += info.Size()
 			}
 		}
@@ -36,7 +36,7 @@ func (n *Node) Rebuild(tenant, model string) error {
 	if err := n.Models.Rebuild(tenant, model); err != nil {
 		return err
 	}
-	if err := n.Wake(tenant); err != nil {
+	if err := n.Engine.Wake(tenant); err != nil {
 		return err
 	}
 	// Neither the new tables nor the wake index are in a commit.
@@ -44,5 +44,5 @@ func (n *Node) Rebuild(tenant, model string) error {
 	if err != nil && !errors.Is(err, shard.ErrFileClosed) {
 		return err
 	}
-	return n.db.Durably(func(*sqlitewriter.Writer) {})
+	return n.Folder.db.Durably(func(*sqlitewriter.Writer) {})
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"regexp"
 	"strconv"
@@ -34,9 +35,10 @@ var errNoUpload = app.Errorf(app.NotFound, "the server has no such upload: it wa
 
 // Uploads takes the files of restores of all tenants, and removes those that no restore needs.
 type Uploads struct {
-	node    *Node
-	staging Staging
-	checks  restoreChecks
+	deployer *Deployer
+	log      *slog.Logger
+	staging  Staging
+	checks   restoreChecks
 	// changing is held for reading from the look at the RestoreState that allows a
 	// change until that is made. So whoever has held it for writing sees no more changes.
 	changing sync.RWMutex
@@ -64,7 +66,7 @@ func (u *Uploads) Begin(ctx context.Context, plan client.RestorePlan) (id string
 
 // AddModule takes one of the plan's WASM files.
 func (u *Uploads) AddModule(ctx context.Context, id string, number int, file []byte) error {
-	if _, err := u.node.Compile(ctx, file); err != nil {
+	if _, err := u.deployer.Compile(ctx, file); err != nil {
 		return err
 	}
 	return u.add(id, moduleFile(number), bytes.NewReader(file))
@@ -113,11 +115,11 @@ func (u *Uploads) Renew(id string) error {
 
 // Abandon removes an upload. If it succeeds, the restore has not taken effect and never will.
 func (u *Uploads) Abandon(ctx context.Context, id string) error {
-	if err := refresh(ctx, u.node); err != nil {
+	if err := u.deployer.refresh(ctx); err != nil {
 		return err
 	}
 	return u.change(id, func() error {
-		if u.node.App().Restore.Done == id {
+		if u.deployer.App().Restore.Done == id {
 			return app.Errorf(app.Conflict, "the restore is done")
 		}
 		return u.staging.Drop(id)
@@ -142,7 +144,7 @@ func (u *Uploads) change(id string, f func() error) error {
 	switch {
 	case !uploadID.MatchString(id):
 		return errNoUpload
-	case u.node.App().Restore.needs(id):
+	case u.deployer.App().Restore.needs(id):
 		return app.Errorf(app.Conflict, "the restore is being finished, so its files stay as they are")
 	}
 	return f()
@@ -172,14 +174,14 @@ func (u *Uploads) removeTenant(tenant string) error {
 func (u *Uploads) drop(id string) {
 	err := u.change(id, func() error { return u.staging.Drop(id) })
 	if err != nil && !errors.Is(err, errNoUpload) && app.CodeOf(err) != app.Conflict {
-		u.node.Config.Log.Warn("the files of a restore could not be removed yet", "error", err)
+		u.log.Warn("the files of a restore could not be removed yet", "error", err)
 	}
 }
 
 // sweep drops the uploads that nobody has renewed since the last sweep.
 func (u *Uploads) sweep(ctx context.Context) {
 	stamps, err := u.staging.Uploads()
-	if err != nil || len(stamps) > 0 && refresh(ctx, u.node) != nil {
+	if err != nil || len(stamps) > 0 && u.deployer.refresh(ctx) != nil {
 		return
 	}
 	for id, stamp := range stamps {

@@ -145,3 +145,12 @@ func (w *localIndex) ClockSetBack() {
 }
 
 func (w *localIndex) Changed() Signal { return w.changed }
+
+// wakeAll makes every tenant due, in the caller's transaction.
+func (w *localIndex) wakeAll(db *sqlitewriter.Writer) {
+	names, err := TenantsFolder(w.config.Dir).Names()
+	db.Fail(err)
+	for _, name := range names {
+		setWake(db, name, 0, false)
+	}
+}

@@ -59,7 +59,7 @@ func TestATenantThatFailedToFallAsleepIsWokenAfterACrash(t *testing.T) {
 	w, storage := onFaultyDisk(t, Limits(func(l *app.Limits) { l.IdleTime = 200 * time.Millisecond }))
 	w.Script("first")
 	w.Settle()
-	require.NoError(t, w.Node.Wake(w.Tenant))
+	require.NoError(t, w.Node.Engine.Wake(w.Tenant))
 	// The commit that takes the tenant off the index fails, but is in the log.
 	storage.Arm(disk.Fault{Trouble: disk.Errors, On: disk.Syncs, Lasts: 1})
 	require.Eventually(t, func() bool { return storage.Counts().Errors == 1 }, Patience, Tick, "the sync has failed")

@@ -144,9 +144,9 @@ const (
 )
 
 func deploy(w *World, module app.Module) error {
-	codes, err := w.Node.Prepare(w.TB.Context(), []app.Module{module}, nil)
+	codes, err := w.Node.Deployer.Prepare(w.TB.Context(), []app.Module{module}, nil)
 	if err == nil {
-		_, err = w.Node.Deploy(w.TB.Context(), client.DeployOptions{Force: true}, codes...)
+		_, err = w.Node.Deployer.Deploy(w.TB.Context(), client.DeployOptions{Force: true}, codes...)
 	}
 	return err
 }

@@ -93,7 +93,7 @@ func throughSQL[H any](w *World, columns string, values []H, order func(a, b H) 
 			}
 			return none, err
 		})
-		model.Version(int(w.Node.App().Revision) + 1)
+		model.Version(int(w.Node.Deployer.App().Revision) + 1)
 		require.NoError(t, deploy(w, module), name)
 		require.EventuallyWithT(t, func(c *assert.CollectT) { assert.False(c, status(w).Building) }, Patience, Tick, name)
 		_, err := try(w, "read", "")

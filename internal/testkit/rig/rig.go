@@ -125,9 +125,9 @@ func (r *Rig) Restart() {
 // Deploy deploys modules as new code, whatever they remove.
 func (r *Rig) Deploy(modules ...app.Module) {
 	r.TB.Helper()
-	codes, err := r.Node.Prepare(context.Background(), modules, nil)
+	codes, err := r.Node.Deployer.Prepare(context.Background(), modules, nil)
 	r.Check(err)
-	_, err = r.Node.Deploy(context.Background(), client.DeployOptions{Force: true}, codes...)
+	_, err = r.Node.Deployer.Deploy(context.Background(), client.DeployOptions{Force: true}, codes...)
 	r.Check(err)
 	r.Config.Native = slices.DeleteFunc(slices.Clone(r.Node.Catalog().Modules), func(m *catalog.Module) bool {
 		return !strings.HasPrefix(m.Hash, node.NativePrefix)

@@ -33,7 +33,7 @@ func (s *simulation) heal() error {
 	if err := s.runFor(s.ctx, settleTime); err != nil {
 		return err
 	}
-	if err := s.node.Flush(); err != nil {
+	if err := s.node.Folder.Flush(); err != nil {
 		return fmt.Errorf("%s: the journal cannot be trimmed: %w", unfinished, err)
 	}
 	if err := checkFiles(s.config.Dir); err != nil {

@@ -75,12 +75,12 @@ func (m *machine) deploy(ctx context.Context, modules ...Module) error {
 		// A custom section, with a name of one letter, gives the file a new hash.
 		files = append(files, append(slices.Clone(module.File), 0, 2, 1, 'a'+byte(m.revision%26)))
 	}
-	codes, err := m.node.Prepare(ctx, compiled, files)
+	codes, err := m.node.Deployer.Prepare(ctx, compiled, files)
 	if err == nil {
-		_, err = m.node.Deploy(ctx, client.DeployOptions{}, codes...)
+		_, err = m.node.Deployer.Deploy(ctx, client.DeployOptions{}, codes...)
 	}
 	if err == nil {
-		m.revision = m.node.App().Revision
+		m.revision = m.node.Deployer.App().Revision
 		m.config.Native = slices.DeleteFunc(slices.Clone(m.node.Catalog().Modules), func(module *catalog.Module) bool {
 			return !strings.HasPrefix(module.Hash, node.NativePrefix)
 		})

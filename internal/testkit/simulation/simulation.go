@@ -147,7 +147,7 @@ func (s *simulation) revive() error {
 		if err := s.start(s.ctx, c.downtime); err != nil && !s.disk.Halted() {
 			return fmt.Errorf("%s: the node does not start: %w", lost, err)
 		}
-		if s.node != nil && s.node.App().Revision < s.revision {
+		if s.node != nil && s.node.Deployer.App().Revision < s.revision {
 			return fmt.Errorf("%s: deploy %d is gone", lost, s.revision)
 		}
 	}
