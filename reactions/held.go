@@ -1,4 +1,4 @@
 package reactions
 
 // Held reports whether calls and sends between tenants are held.
-func (e *Engine) Held() bool { return e.hold.active() }
+func (e *Engine) Held() bool { return e.backupPause.active() }
