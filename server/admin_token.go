@@ -39,9 +39,9 @@ func (s *Server) chooseAdmin() (node.Admin, error) {
 	}
 	// A token that the folder has no record of may have been in use, so it must count as replaced.
 	if filed != "" && (len(admin.Key) == 0 || given == "" && !admin.WasReplaced(filed)) {
-		admin, err = admin.Keeping(filed)
+		admin, err = admin.WithStored(filed)
 	} else if filed == "" && given == "" && (len(admin.Key) == 0 || admin.Token != "") {
-		admin, err = admin.Keeping(rand.Text())
+		admin, err = admin.WithStored(rand.Text())
 	}
 	if err == nil && given != "" {
 		admin, err = admin.With(given)

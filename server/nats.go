@@ -41,17 +41,17 @@ func (s *Server) connect(config *node.Config) (err error) {
 	if settings.URL == "" {
 		return nil
 	}
-	if s.link, err = cluster.Connect(*settings, config.Log); err != nil {
+	if s.nats, err = cluster.Connect(*settings, config.Log); err != nil {
 		return err
 	}
 	if settings.Publish {
-		publisher := cluster.NewPublisher(s.link)
-		_ = publisher.Provide(s.running) // so that consumers find the stream; else with the first event
+		publisher := cluster.NewPublisher(s.nats)
+		_ = publisher.EnsureStream(s.running) // so that consumers find the stream; else with the first event
 		config.Publisher = publisher
 	}
-	config.Unpublish = s.link.Unpublish
+	config.Unpublish = s.nats.Unpublish
 	if settings.Cluster {
-		s.cluster = cluster.New(s.link, config)
+		s.cluster = cluster.New(s.nats, config)
 	}
 	return nil
 }

@@ -32,8 +32,8 @@ type Server struct {
 	metrics *telemetry.Metrics
 	// stopTracing is nil if it is off.
 	stopTracing func(context.Context) error
-	// link and cluster are nil unless they are configured.
-	link    *cluster.Link
+	// nats and cluster are nil unless they are configured.
+	nats    *cluster.Conn
 	cluster *cluster.Cluster
 	// gateway is set, and becomes the handler, once the node can serve.
 	gateway atomic.Pointer[gateway.Gateway]
@@ -116,7 +116,7 @@ func (s *Server) start(admin node.Admin) error {
 		Identity: s.config.Identity, Rates: s.config.Rates, Console: console.Handler(), Metrics: s.metrics,
 	}
 	if s.config.NATS.Ingest {
-		config.Refused = s.link.Refused
+		config.Refused = s.nats.Refused
 	}
 	if s.cluster != nil {
 		config.Cluster = s.cluster
@@ -134,7 +134,7 @@ func (s *Server) start(admin node.Admin) error {
 	s.gateway.Store(api)
 	s.handler.Store(new(http.Handler(api)))
 	if s.config.NATS.Ingest {
-		s.background.Go(func() { (&cluster.Ingest{Link: s.link, Node: s.node, Cluster: s.cluster}).Run(s.running) })
+		s.background.Go(func() { (&cluster.Ingest{Conn: s.nats, Node: s.node, Cluster: s.cluster}).Run(s.running) })
 	}
 	return nil
 }
@@ -171,8 +171,8 @@ func (s *Server) Close(ctx context.Context) {
 	if s.cluster != nil {
 		s.cluster.Close()
 	}
-	if s.link != nil {
-		s.link.Close()
+	if s.nats != nil {
+		s.nats.Close()
 	}
 	if s.stopTracing != nil {
 		_ = s.stopTracing(ctx) // spans that the collector does not take in time are dropped

@@ -101,7 +101,7 @@ func (g *Gateway) noteDeleted(r *request) error {
 		return catalog.Misshapen(err)
 	}
 	deleted.Name = r.tenant
-	return respond(r, struct{}{}, g.node.Backups.NoteDeleted(deleted))
+	return respond(r, struct{}{}, g.node.Backups.AddDeleted(deleted))
 }
 
 func (g *Gateway) deleteTenant(r *request) error {

@@ -44,10 +44,10 @@ func (g *Gateway) hook(r *request) error {
 	return nil
 }
 
-func (g *Gateway) receive(r *request) (node.Reception, error) {
+func (g *Gateway) receive(r *request) (node.HookResult, error) {
 	body, err := g.readRawBody(r, g.node.Config.Limits.BodyBytes)
 	if err != nil {
-		return node.Reception{}, err
+		return node.HookResult{}, err
 	}
 	var headers []app.Header
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {

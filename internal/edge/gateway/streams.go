@@ -79,8 +79,8 @@ func (c *conversation) beginRoom(f *frame, s *stream) (func(context.Context) err
 	if err != nil {
 		return nil, who.conceal(err)
 	}
-	news := make(chan *node.News, newsBehind)
-	member, present, err := c.node.Rooms.Join(target, info, func(next *node.News) {
+	news := make(chan *node.RoomEvent, newsBehind)
+	member, present, err := c.node.Rooms.Join(target, info, func(next *node.RoomEvent) {
 		switch {
 		case len(news) == cap(news):
 			// Presence cannot be skipped, so the client has to start again.
@@ -117,8 +117,8 @@ func (c *conversation) say(f *frame) error {
 	switch {
 	case s == nil || s.member == nil:
 		return app.Errorf(app.Invalid, "ref: must be that of a join")
-	case len(f.Payload) > node.MaxSaidBytes:
-		return tooLarge("message", node.MaxSaidBytes)
+	case len(f.Payload) > node.MaxMessageBytes:
+		return tooLarge("message", node.MaxMessageBytes)
 	case f.Payload == nil:
 		return app.Errorf(app.Invalid, "payload: must be given")
 	}

@@ -18,14 +18,14 @@ type balancer struct {
 	node  *node.Node
 }
 
-// follow acts on each change of members.
+// follow runs until the cluster closes. At each change of members it drops what belongs to nodes that left and to tenants that moved.
 func (b *balancer) follow() {
 	for {
 		current := b.view.Load()
 		b.tunnels.keepOnly(current.has)
 		b.node.Feeds.End(func(tenant string) bool { return !b.Owns(tenant) })
-		b.wakes.reconsiderAll()
-		b.handOverForeign()
+		b.wakes.rescheduleAll()
+		b.handOverMoved()
 		select {
 		case <-current.stale:
 		case <-b.ctx.Done():
@@ -34,7 +34,7 @@ func (b *balancer) follow() {
 	}
 }
 
-func (b *balancer) handOverForeign() {
+func (b *balancer) handOverMoved() {
 	var handing sync.WaitGroup
 	for _, tenant := range b.node.Shards.Awake() {
 		if !b.Owns(tenant) {
@@ -52,22 +52,22 @@ func (b *balancer) Leave(ctx context.Context) {
 		return
 	}
 	// Successors fetch what they lack while this node still serves, so that the gap is short.
-	var preparing errgroup.Group
-	preparing.SetLimit(8)
+	var prefetching errgroup.Group
+	prefetching.SetLimit(8)
 	for _, tenant := range b.node.Shards.Awake() {
-		preparing.Go(func() error {
-			_, err := ask[none](ctx, b.tunnels.to(others.owner(tenant).ID), preparePath, tenant)
+		prefetching.Go(func() error {
+			_, err := callPeer[none](ctx, b.tunnels.to(others.owner(tenant).ID), prefetchPath, tenant)
 			return err
 		})
 	}
-	_ = preparing.Wait() // those that did not will fetch it later
+	_ = prefetching.Wait() // those that did not will fetch it later
 
 	current = b.view.Load()
 	b.leaving.Store(true)
-	b.hurry.Raise()
+	b.renewNow.Raise()
 	select {
 	case <-current.stale:
 	case <-time.After(leaseTime):
 	}
-	b.handOverForeign()
+	b.handOverMoved()
 }

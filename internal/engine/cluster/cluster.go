@@ -35,15 +35,15 @@ type Cluster struct {
 }
 
 // New returns a member that has not joined, and has the node that config describes use it.
-func New(link *Link, config *node.Config) *Cluster {
-	e := &env{Link: link, id: rand.Text()[:16]}
-	c := &Cluster{env: e, members: newMembers(e, &syncs{env: e}), settings: &bucket{}, objects: &objects{env: e}, tunnels: newTunnels(e)}
+func New(conn *Conn, config *node.Config) *Cluster {
+	e := &env{Conn: conn, id: rand.Text()[:16]}
+	c := &Cluster{env: e, members: newMembers(e, &syncCheck{env: e}), settings: &bucket{}, objects: &objects{env: e}, tunnels: newTunnels(e)}
 	e.ctx, c.cancel = context.WithCancel(context.Background())
 	peers := &peers{c.members, c.tunnels}
-	c.logs = &logs{env: e, syncs: c.syncs}
+	c.logs = &logs{env: e, syncCheck: c.syncCheck}
 	c.wakes = newWakeIndex(c.members, c.logs, config.Clock)
 	c.app = &sharedApp{peers: peers, settings: c.settings, objects: c.objects, wakes: c.wakes}
-	c.members.onRevision = c.app.noteRevision
+	c.members.onRevision = c.app.refreshIfBehind
 	c.router = &router{peers: peers, app: c.app}
 	c.balancer = &balancer{peers: peers, wakes: c.wakes}
 	c.inventory = &inventory{peers: peers, logs: c.logs}
@@ -51,8 +51,8 @@ func New(link *Link, config *node.Config) *Cluster {
 	c.journal = &journal{
 		env: e, peers: peers, logs: c.logs, app: c.app, wakes: c.wakes,
 		tombstones: &tombstones{env: e, settings: c.settings, logs: c.logs},
-		tenures:    &tenures{logs: c.logs, byTenant: map[string]*tenure{}},
-		files:      &localFiles{node.TenantsFolder(config.Dir), config.Dir, c.logs, c.objects, link.log},
+		ownerships: &ownerships{logs: c.logs, byTenant: map[string]*ownership{}},
+		files:      &localFiles{node.TenantsFolder(config.Dir), config.Dir, c.logs, c.objects, conn.log},
 		snapshots:  &snapshots{env: e, logs: c.logs, objects: c.objects, copying: make(chan struct{}, 2)},
 	}
 	config.Cluster = &node.Cluster{
@@ -85,14 +85,14 @@ func (c *Cluster) Join(n *node.Node, own node.Admin, givenToken string) error {
 		return err
 	}
 	j := &joiner{n, c.journal.files.Folder, c.Secrets, c.app, c.logs, c.journal.snapshots, c.journal.tombstones, c.wakes}
-	if err := j.bringFolder(c.ctx); err != nil {
+	if err := j.joinFolder(c.ctx); err != nil {
 		return err
 	}
 	if err := c.shareToken(givenToken); err != nil {
 		return err
 	}
-	c.running.Go(c.journal.dropDeleted)
-	c.running.Go(c.syncs.watch)
+	c.running.Go(c.journal.removeStaleFiles)
+	c.running.Go(c.syncCheck.watch)
 	return nil
 }
 
@@ -106,7 +106,7 @@ func (c *Cluster) Start(api http.Handler) error {
 	}
 	c.running.Go(c.balancer.follow)
 	c.running.Go(c.wakes.watch)
-	c.running.Go(func() { c.wakes.notePublishing(c.settings) })
+	c.running.Go(func() { c.wakes.wakeForPublishing(c.settings) })
 	select {
 	case <-c.members.view.Load().stale:
 	case <-time.After(leaseTime):
@@ -116,7 +116,7 @@ func (c *Cluster) Start(api http.Handler) error {
 
 func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	mux := http.NewServeMux()
-	handle(mux, parcelPath, c.router.receive)
+	handle(mux, requestPath, c.router.receive)
 	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) {
 		return none{}, c.app.awaitRevision(ctx, revision)
 	})
@@ -128,10 +128,10 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 		return none{}, err
 	})
 	handle(mux, awakePath, func(context.Context, none) ([]string, error) { return c.node.Shards.Awake(), nil })
-	handle(mux, preparePath, func(_ context.Context, tenant string) (none, error) { return none{}, c.journal.prepare(tenant) })
+	handle(mux, prefetchPath, func(_ context.Context, tenant string) (none, error) { return none{}, c.journal.prefetch(tenant) })
 	handle(mux, forgetPath, func(_ context.Context, tenant string) (none, error) {
 		c.node.Backups.Forget(tenant)
-		return none{}, errors.Join(c.journal.learnEra(tenant), c.journal.forget(tenant))
+		return none{}, errors.Join(c.journal.learnEra(tenant), c.journal.removeFiles(tenant))
 	})
 	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Engine.Hold(r) })
 	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {

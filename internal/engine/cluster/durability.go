@@ -26,31 +26,30 @@ const (
 	silenceTime = 3 * time.Second
 )
 
-// syncs is what a node knows of whether the NATS servers sync before they
-// acknowledge. They tell that only on their monitoring ports.
-type syncs struct {
+// syncCheck finds out whether the NATS servers sync before they acknowledge. They tell that only on their monitoring ports.
+type syncCheck struct {
 	*env
 	// verified holds the servers that synced when they last answered.
 	verified sync.Map
-	// refusal is set while a server says that it does not.
-	refusal atomic.Pointer[error]
+	// unsynced is set while a server says that it does not sync.
+	unsynced atomic.Pointer[error]
 }
 
-func (s *syncs) knows(server string) bool {
+func (s *syncCheck) knows(server string) bool {
 	_, known := s.verified.Load(server)
 	return known
 }
 
 // check fails while a server is known not to sync.
-func (s *syncs) check() error {
-	if refusal := s.refusal.Load(); refusal != nil {
-		return app.Errorf(app.Unavailable, "%v", *refusal)
+func (s *syncCheck) check() error {
+	if unsynced := s.unsynced.Load(); unsynced != nil {
+		return app.Errorf(app.Unavailable, "%v", *unsynced)
 	}
 	return nil
 }
 
-// ask asks each monitoring port. It returns why some gave no answer, and why an answer is not good enough.
-func (s *syncs) ask() (silence, refusal error) {
+// poll asks each monitoring port. unanswered is set if one did not say, and unsynced if one said that it does not sync.
+func (s *syncCheck) poll() (unanswered, unsynced error) {
 	for _, monitor := range s.config.Monitors {
 		var settings struct {
 			Name      string `json:"server_name"`
@@ -67,18 +66,18 @@ func (s *syncs) ask() (silence, refusal error) {
 		}
 		switch {
 		case err != nil:
-			silence = err
+			unanswered = err
 		case settings.JetStream.Config.SyncAlways:
 			s.verified.Store(settings.Name, true)
 		case settings.JetStream.Config.StoreDir != "":
 			s.verified.Delete(settings.Name)
-			refusal = fmt.Errorf("the NATS server %s acknowledges writes before it syncs them, so a power failure would lose them; "+
+			unsynced = fmt.Errorf("the NATS server %s acknowledges writes before it syncs them, so a power failure would lose them; "+
 				"put `sync_interval: always` in its jetstream block", settings.Name)
 		default:
-			silence = fmt.Errorf("no JetStream runs behind the monitoring port of %q", settings.Name)
+			unanswered = fmt.Errorf("no JetStream runs behind the monitoring port of %q", settings.Name)
 		}
 	}
-	return silence, refusal
+	return unanswered, unsynced
 }
 
 func fetch(ctx context.Context, address string) ([]byte, error) {
@@ -96,10 +95,10 @@ func fetch(ctx context.Context, address string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(response.Body, 1<<20))
 }
 
-// keepers names the servers that hold a stream, and says of each whether it is up.
-func (l *Link) keepers(info *jetstream.StreamInfo) map[string]bool {
+// replicaServers names the servers that hold a stream, and says of each whether it is up.
+func (c *Conn) replicaServers(info *jetstream.StreamInfo) map[string]bool {
 	if info.Cluster == nil || info.Cluster.Name == "" {
-		return map[string]bool{l.nc.ConnectedServerName(): true}
+		return map[string]bool{c.nc.ConnectedServerName(): true}
 	}
 	up := map[string]bool{info.Cluster.Leader: true}
 	for _, replica := range info.Cluster.Replicas {
@@ -109,26 +108,26 @@ func (l *Link) keepers(info *jetstream.StreamInfo) map[string]bool {
 }
 
 // verify fails unless every server that could acknowledge a write to the streams is known to sync it.
-func (s *syncs) verify(streams []string) error {
-	silence, refusal := s.ask()
-	if refusal != nil {
-		return refusal
+func (s *syncCheck) verify(streams []string) error {
+	unanswered, unsynced := s.poll()
+	if unsynced != nil {
+		return unsynced
 	}
 	unknown := map[string]bool{}
 	for _, name := range streams {
 		stream, err := s.js.Stream(s.ctx, name)
 		if err != nil {
-			return failed("describe "+name, err)
+			return unavailable("describe "+name, err)
 		}
 		if err := checkRetention(&stream.CachedInfo().Config); err != nil {
 			return err
 		}
-		for server, up := range s.keepers(stream.CachedInfo()) {
+		for server, up := range s.replicaServers(stream.CachedInfo()) {
 			if server == "" {
-				return failed("describe "+name, errors.New("it has no leader"))
+				return unavailable("describe "+name, errors.New("it has no leader"))
 			}
 			// One that is down must not keep a node from starting. It is asked when it is back.
-			if !s.knows(server) && !s.config.AssumeSync && (up || silence == nil) {
+			if !s.knows(server) && !s.config.AssumeSync && (up || unanswered == nil) {
 				unknown[server] = true
 			}
 		}
@@ -136,8 +135,8 @@ func (s *syncs) verify(streams []string) error {
 	switch servers := strings.Join(slices.Sorted(maps.Keys(unknown)), ", "); {
 	case servers == "":
 		return nil
-	case silence != nil:
-		return app.Errorf(app.Unavailable, "cannot tell whether the NATS server %s syncs before it acknowledges: %v", servers, silence)
+	case unanswered != nil:
+		return app.Errorf(app.Unavailable, "cannot tell whether the NATS server %s syncs before it acknowledges: %v", servers, unanswered)
 	default:
 		return fmt.Errorf("cannot tell whether the NATS server %s syncs before it acknowledges; add its port to --nats-monitor", servers)
 	}
@@ -146,31 +145,31 @@ func (s *syncs) verify(streams []string) error {
 // checkRetention refuses a stream that the operator has set to drop what it acknowledged.
 func checkRetention(config *jetstream.StreamConfig) error {
 	limited := config.MaxMsgs > 0 || config.MaxBytes > 0
-	var flaw string
+	var problem string
 	switch {
 	case config.Storage != jetstream.FileStorage:
-		flaw = "is kept in memory"
+		problem = "is kept in memory"
 	case config.PersistMode == jetstream.AsyncPersistMode:
-		flaw = "has the persist mode async"
+		problem = "has the persist mode async"
 	case config.MaxAge > 0:
-		flaw = "has a maximum age"
+		problem = "has a maximum age"
 	case limited && config.Discard == jetstream.DiscardOld:
-		flaw = "discards old messages when it is full"
+		problem = "discards old messages when it is full"
 	case config.MaxMsgsPerSubject > 0 && !strings.HasPrefix(config.Name, "KV_"):
-		flaw = "keeps only some messages of each subject"
+		problem = "keeps only some messages of each subject"
 	default:
 		return nil
 	}
-	return fmt.Errorf("the NATS stream %s %s, so it would lose acknowledged writes", config.Name, flaw)
+	return fmt.Errorf("the NATS stream %s %s, so it would lose acknowledged writes", config.Name, problem)
 }
 
 // watch stops the node from serving for as long as a server says that it does not sync.
-func (s *syncs) watch() {
+func (s *syncCheck) watch() {
 	for len(s.config.Monitors) > 0 && pause(s.ctx, syncCheckPause) {
-		if _, refusal := s.ask(); refusal == nil {
-			s.refusal.Store(nil)
-		} else if s.refusal.Swap(&refusal) == nil {
-			s.log.Error("the node has stopped serving", "error", refusal)
+		if _, unsynced := s.poll(); unsynced == nil {
+			s.unsynced.Store(nil)
+		} else if s.unsynced.Swap(&unsynced) == nil {
+			s.log.Error("the node has stopped serving", "error", unsynced)
 		}
 	}
 }

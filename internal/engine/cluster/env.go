@@ -12,10 +12,10 @@ import (
 
 // env is what all parts of a Cluster share: the connection, the identity of this process, and its lifetime.
 type env struct {
-	*Link
+	*Conn
 	// id is new each time that the node starts.
 	id string
-	// revision returns that of the app which the node runs.
+	// revision returns the revision of the app that this node runs.
 	revision func() int64
 
 	// ctx ends when the Cluster closes, which then waits for running.
@@ -23,18 +23,19 @@ type env struct {
 	running sync.WaitGroup
 }
 
-// bucket is filled in when the node joins, after the parts that use it were made.
+// bucket is a key-value bucket. It is nil inside until the node joins, which is after the parts that use it were made.
 type bucket struct{ jetstream.KeyValue }
 
-// insist repeats a request through an election, while the node has NATS.
-func (e *env) insist(what string, request func(context.Context) error) error {
+// retry repeats a request for as long as an election in JetStream may take.
+// It gives up sooner on an error with a code, or without a connection.
+func (e *env) retry(what string, request func(context.Context) error) error {
 	for began, wait := time.Now(), time.Millisecond/4; ; wait = min(2*wait, retryPause) {
 		ctx, cancel := context.WithTimeout(e.ctx, requestTime)
 		err := request(ctx)
 		cancel()
 		waited := time.Since(began)
-		if err == nil || app.CodeOf(err) != "" || waited > patience || waited > linkGrace && !e.nc.IsConnected() || !pause(e.ctx, wait) {
-			return failed(what, err)
+		if err == nil || app.CodeOf(err) != "" || waited > electionTime || waited > reconnectTime && !e.nc.IsConnected() || !pause(e.ctx, wait) {
+			return unavailable(what, err)
 		}
 	}
 }

@@ -35,7 +35,7 @@ const (
 
 // Ingest takes commands from a stream, and applies each tenant's in order.
 type Ingest struct {
-	*Link
+	*Conn
 	Node *node.Node
 	// Cluster is nil on one machine.
 	Cluster *Cluster
@@ -53,16 +53,16 @@ type command struct {
 	// delivery is nil if it was read from the stream, and did not come through the consumer.
 	delivery    jetstream.Msg
 	redelivered bool
-	// deletedIn is as in its tenant's shard.Past when it was read.
+	// deletedIn is the era of the tenant's last delete when the message was read. If that has changed, the command was for a tenant that is gone.
 	deletedIn int64
 }
 
-// place tells the message from all others, also from those of an earlier stream of the same name.
-func (c *command) place() string { return fmt.Sprint(c.sequence, " ", c.stored.UnixNano()) }
+// messageID tells the message from all others, also from those of an earlier stream of the same name.
+func (c *command) messageID() string { return fmt.Sprint(c.sequence, " ", c.stored.UnixNano()) }
 
 func (c *command) acknowledge() {
 	if c.delivery != nil {
-		_ = c.delivery.Ack() // if that is lost, the receipt answers the next delivery
+		_ = c.delivery.Ack() // if that is lost, the next delivery is recognised as a duplicate
 	}
 }
 
@@ -78,11 +78,11 @@ func (in *Ingest) Run(ctx context.Context) {
 	}
 }
 
-func (in *Ingest) chosen() bool { return in.Cluster == nil || in.Cluster.Owns(ingestRole) }
+func (in *Ingest) elected() bool { return in.Cluster == nil || in.Cluster.Owns(ingestRole) }
 
 // consume lasts as long as one connection, since a server that has restarted may have lost messages and reuse their sequences.
 func (in *Ingest) consume(ctx context.Context) error {
-	if !in.chosen() {
+	if !in.elected() {
 		return nil
 	}
 	reconnects := in.nc.Stats().Reconnects
@@ -104,22 +104,22 @@ func (in *Ingest) consume(ctx context.Context) error {
 	defer cancel()
 	info := consumer.CachedInfo()
 	all := newLanes(in, stream, info.AckFloor.Stream)
-	if err := all.recover(ctx, info.Delivered.Stream); err != nil {
+	if err := all.backfill(ctx, info.Delivered.Stream); err != nil {
 		return err
 	}
-	for ctx.Err() == nil && in.chosen() {
+	for ctx.Err() == nil && in.elected() {
 		commands, failure := in.pull(consumer)
 		if in.nc.Stats().Reconnects != reconnects {
 			return nil
 		}
-		if err := cmp.Or(all.take(ctx, commands), failure); err != nil {
+		if err := cmp.Or(all.dispatch(ctx, commands), failure); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// apply runs one tenant's commands, and sets aside those that are refused. It
+// apply runs one tenant's commands, and moves those that are refused to the refused stream. It
 // returns how many of them are finished, and what stopped the next. failures is
 // how often the handler of the first has failed so far.
 func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) (finished int, err error) {
@@ -157,7 +157,7 @@ func (in *Ingest) apply(ctx context.Context, commands []*command, failures int) 
 		case request.Stops(result.Err):
 			return i, result.Err
 		case result.Err != nil:
-			if err := in.setAside(ctx, commands[i], result.Err); err != nil {
+			if err := in.refuse(ctx, commands[i], result.Err); err != nil {
 				return i, err
 			}
 		}
@@ -176,7 +176,7 @@ func (in *Ingest) admit(tenant string) error {
 	return nil
 }
 
-// call gives the command a receipt for good, by its key or else by its place in the stream.
+// call makes the command a call that is deduplicated for ever: by its key if it has one, and else by its messageID.
 func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
 	line, key, err := node.ParseLine(c.tenant, bytes.TrimPrefix(c.data, []byte("\uFEFF")))
 	if err = cmp.Or(refusal, err); err != nil {
@@ -184,7 +184,7 @@ func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
 	}
 	cause := app.Cause{Caller: app.Caller{Role: app.Backend, Subject: "ingest"}, Trace: node.Traceparent(c.header.Get("traceparent"))}
 	if key == nil {
-		key = new("\u2116" + c.place())
+		key = new("\u2116" + c.messageID())
 	}
 	call := node.ClientCall(deployed, line, cause, key)
 	if call.Once == nil {

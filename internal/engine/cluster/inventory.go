@@ -27,7 +27,7 @@ func (v *inventory) Tenants(ctx context.Context, after, containing string, limit
 	}
 	names, err := v.logs.tenantNames(ctx)
 	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || !strings.Contains(name, containing) })
-	elsewhere, _ := askAll[[]string](ctx, v.peers, awakePath, none{})
+	elsewhere, _ := callPeers[[]string](ctx, v.peers, awakePath, none{})
 	awake := slices.Concat(append(elsewhere, v.shards.Awake())...)
 	for page := range slices.Chunk(names, int(limit)) {
 		found := make([]client.Tenant, len(page))
@@ -67,8 +67,8 @@ func (v *inventory) Status(ctx context.Context) (client.Cluster, error) {
 			return status, err
 		}
 		status.Replicas, status.LogBytes = min(status.Replicas, info.Config.Replicas), status.LogBytes+int64(info.State.Bytes)
-		for server := range v.keepers(info) {
-			if server != "" && !v.syncs.knows(server) && !slices.Contains(status.Unverified, server) {
+		for server := range v.replicaServers(info) {
+			if server != "" && !v.syncCheck.knows(server) && !slices.Contains(status.Unverified, server) {
 				status.Unverified = append(status.Unverified, server)
 			}
 		}

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// MemberFile is the file of a data folder that names its cluster. Until all
-	// its tenants are in the log, it holds joiningPrefix and a number instead.
+	// MemberFile is the file of a data folder that holds its cluster's id. Until all the folder's tenants are uploaded,
+	// it holds joiningPrefix and a random number instead, which marks their first records so that a join can resume.
 	MemberFile    = "cluster"
 	joiningPrefix = "joining "
 )
@@ -40,8 +40,8 @@ type joiner struct {
 	wakes      *wakeIndex
 }
 
-// bringFolder adopts the cluster's app. A folder that is new to the cluster first gives it its modules and tenants.
-func (j *joiner) bringFolder(ctx context.Context) error {
+// joinFolder adopts the cluster's app. A folder that is new to the cluster first gives it its modules and tenants.
+func (j *joiner) joinFolder(ctx context.Context) error {
 	path := filepath.Join(j.node.Config.Dir, MemberFile)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -79,21 +79,21 @@ func (j *joiner) join(ctx context.Context, path, number string) error {
 	} else if len(names) > 0 && shared.Restore.Unfinished() {
 		return node.ErrRestoring
 	}
-	mark, _ := strconv.ParseInt(number, 10, 64)
-	// Nothing changes before every tenant is known to fit.
-	if err := eachTenant(names, func(name string) error { return j.checkName(name, mark) }); err != nil {
+	joinID, _ := strconv.ParseInt(number, 10, 64)
+	// Nothing is written until it is known that the cluster has none of these names.
+	if err := eachTenant(names, func(name string) error { return j.checkTenant(name, joinID) }); err != nil {
 		return err
 	}
-	if err := j.bringModules(ctx); err != nil {
+	if err := j.uploadModules(ctx); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(path, []byte(joiningPrefix+number), 0o600); err != nil {
 		return err
 	}
-	if err := eachTenant(names, func(name string) error { return j.bringTenant(name, mark) }); err != nil {
+	if err := eachTenant(names, func(name string) error { return j.uploadTenant(name, joinID) }); err != nil {
 		return err
 	}
-	if err := j.bringTombstones(); err != nil {
+	if err := j.uploadTombstones(); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(path, []byte(j.secrets.ID+"\n"), 0o600); err != nil {
@@ -111,22 +111,22 @@ func eachTenant(names []string, f func(name string) error) error {
 	return group.Wait()
 }
 
-func (j *joiner) checkName(tenant string, mark int64) error {
+func (j *joiner) checkTenant(tenant string, joinID int64) error {
 	last, err := j.logs.read(tenant, 0)
 	if err != nil {
 		return err
 	}
-	return j.clash(tenant, &last, mark)
+	return j.checkConflict(tenant, &last, joinID)
 }
 
-func (j *joiner) clash(tenant string, last *record, mark int64) error {
-	if last.exists() && last.Joined != mark {
+func (j *joiner) checkConflict(tenant string, last *record, joinID int64) error {
+	if last.exists() && last.Joined != joinID {
 		return fmt.Errorf("the cluster has a tenant %s already; move %s out of the data folder", tenant, j.folder.Path(tenant))
 	}
 	return nil
 }
 
-func (j *joiner) bringModules(ctx context.Context) error {
+func (j *joiner) uploadModules(ctx context.Context) error {
 	own := j.node.Deployer.App()
 	shared, _, err := j.app.read()
 	if err != nil || len(own.Modules) == 0 {
@@ -147,36 +147,36 @@ func (j *joiner) bringModules(ctx context.Context) error {
 	return j.app.share(own, 0, files)
 }
 
-func (j *joiner) bringTenant(tenant string, mark int64) error {
+func (j *joiner) uploadTenant(tenant string, joinID int64) error {
 	last, err := j.logs.read(tenant, 0)
 	if err != nil {
 		return err
 	}
-	if err := j.clash(tenant, &last, mark); err != nil {
+	if err := j.checkConflict(tenant, &last, joinID); err != nil {
 		return err
 	}
 	if !last.exists() {
-		fresh, err := j.snapshots.seed(tenant, j.folder.Path(tenant))
+		fresh, err := j.snapshots.startLog(tenant, j.folder.Path(tenant))
 		if err != nil {
 			return err
 		}
-		fresh.sequence, fresh.Base, fresh.Joined = last.sequence, last.sequence, mark
+		fresh.sequence, fresh.Base, fresh.Joined = last.sequence, last.sequence, joinID
 		if err := j.logs.append(tenant, &fresh); err != nil {
-			return failed("take tenant "+tenant, errors.New(err.Error()))
+			return unavailable("take tenant "+tenant, errors.New(err.Error()))
 		}
 		if err := store.Stamp(j.folder.Path(tenant), fresh.place()); err != nil {
 			return err
 		}
 	}
-	_, err = j.wakes.put(tenant, wake{})
+	_, err = j.wakes.put(tenant, wakeEntry{})
 	return err
 }
 
-// bringTombstones gives the cluster those of a folder that joins it.
-func (j *joiner) bringTombstones() error {
+// uploadTombstones adds the folder's tombstones to the cluster's.
+func (j *joiner) uploadTombstones() error {
 	tombstones, err := j.folder.Tombstones()
 	for i := 0; i < len(tombstones) && err == nil; i++ {
-		// Only the tokens of the folder that founded the cluster stay valid, and need its eras.
+		// Eras serve to refuse old tokens, and only tokens of the folder that founded the cluster are valid in it at all.
 		if !bytes.Equal(j.secrets.Admin.Secret, j.node.Secret) {
 			tombstones[i] = tombstones[i].Foreign()
 		}

@@ -10,17 +10,17 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// journal is the shard.Journal of a cluster: it takes tenants from their earlier owners, and appends their commits to their logs.
+// journal is the shard.Journal of a cluster: it acquires tenants from their earlier owners, and appends their commits to their logs.
 type journal struct {
 	*env
 	*tombstones
-	peers     *peers
-	tenures   *tenures
-	logs      *logs
-	files     *localFiles
-	snapshots *snapshots
-	app       *sharedApp
-	wakes     *wakeIndex
+	peers      *peers
+	ownerships *ownerships
+	logs       *logs
+	files      *localFiles
+	snapshots  *snapshots
+	app        *sharedApp
+	wakes      *wakeIndex
 }
 
 // Exists implements shard.Journal.
@@ -28,8 +28,8 @@ func (j *journal) Exists(tenant string) (bool, error) {
 	if !j.peers.Owns(tenant) {
 		return false, shard.ErrMoved
 	}
-	if j.tenures.has(tenant) {
-		t := j.tenures.lock(tenant)
+	if j.ownerships.has(tenant) {
+		t := j.ownerships.lock(tenant)
 		defer t.unlock()
 		if t.open {
 			return true, nil
@@ -44,10 +44,10 @@ func (j *journal) Exists(tenant string) (bool, error) {
 
 // Open implements shard.Journal.
 func (j *journal) Open(tenant string) (*store.Store, error) {
-	t := j.tenures.lock(tenant)
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
-	err := j.take(t, func(r *record) error {
-		if r.Gone {
+	err := j.acquire(t, func(r *record) error {
+		if r.Deleted {
 			*r = record{Tag: r.Tag, Base: r.sequence, sequence: r.sequence}
 		}
 		return nil
@@ -55,11 +55,11 @@ func (j *journal) Open(tenant string) (*store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := j.files.bringUp(tenant, &t.last)
-	// Only a delete leaves a log that starts late and has no snapshot.
+	db, err := j.files.catchUp(tenant, &t.last)
+	// A log with a Base and no snapshot follows a delete, so the new tenant of this name must not start in the first era.
 	if err == nil && t.last.Snapshot == "" && t.last.Base > 0 && db.Era() == 0 {
-		reborn := &store.Batch{Marks: []store.Mark{{Name: store.EraMark, Value: int64(t.last.Base)}}}
-		if err = db.Replay([]*store.Batch{reborn}, db.Place()); err != nil {
+		newEra := &store.Batch{Marks: []store.Mark{{Name: store.EraMark, Value: int64(t.last.Base)}}}
+		if err = db.Replay([]*store.Batch{newEra}, db.Place()); err != nil {
 			db.Abandon()
 			return nil, err
 		}
@@ -70,23 +70,23 @@ func (j *journal) Open(tenant string) (*store.Store, error) {
 	return db, err
 }
 
-// take fences all earlier owners with a record, which change may alter or refuse first.
-func (j *journal) take(t *tenure, change func(*record) error) error {
-	t.held = false
+// acquire makes this node the tenant's owner by appending a record, which fences all earlier owners. change may alter the record first.
+func (j *journal) acquire(t *ownership, change func(*record) error) error {
+	t.owned = false
 	for asked, tries := false, 0; tries < 32 && j.peers.Owns(t.tenant); tries++ {
 		last, err := j.logs.read(t.tenant, 0)
 		if err != nil {
 			return err
 		}
 		if foreign := last.Owner != j.id; foreign && !asked && j.peers.view.Load().has(last.Owner) {
-			// Fencing alone would fail its requests, and count against its attempts.
+			// Ask a live owner to hand over first. Fencing it unasked would fail its requests, and use up retries of its running attempts.
 			ctx, cancel := context.WithTimeout(j.ctx, time.Second)
-			_, _ = ask[none](ctx, j.peers.tunnels.to(last.Owner), handOverPath, t.tenant)
+			_, _ = callPeer[none](ctx, j.peers.tunnels.to(last.Owner), handOverPath, t.tenant)
 			cancel()
 			asked = true
 			continue
-		} else if foreign && last.Debt >= j.snapshots.snapshotDebt(&last) {
-			t.untidy = true
+		} else if foreign && last.ReplayCost >= j.snapshots.threshold(&last) {
+			t.sweepNeeded = true
 		}
 		if err := j.app.awaitRevision(j.ctx, last.Revision); err != nil {
 			return err
@@ -96,7 +96,7 @@ func (j *journal) take(t *tenure, change func(*record) error) error {
 			return err
 		}
 		if err := j.logs.append(t.tenant, &t.last); !errors.Is(err, shard.ErrMoved) {
-			t.held = err == nil
+			t.owned = err == nil
 			return err
 		}
 	}
@@ -105,7 +105,7 @@ func (j *journal) take(t *tenure, change func(*record) error) error {
 
 // Append implements shard.Journal.
 func (j *journal) Append(tenant string, db *store.Store, commit store.Commit) (_ store.Place, err error) {
-	t := j.tenures.lock(tenant)
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	body := []byte(commit)
 	for part := 0; err == nil && len(body) > 0; part++ {
@@ -118,26 +118,26 @@ func (j *journal) Append(tenant string, db *store.Store, commit store.Commit) (_
 		})
 	}
 	if err == nil {
-		j.snapshots.consider(t)
+		j.snapshots.startIfDue(t)
 	}
 	return t.last.place(), err
 }
 
 // Confirm implements shard.Journal.
 func (j *journal) Confirm(tenant string) error {
-	t := j.tenures.lock(tenant)
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
-	if !t.held {
+	if !t.owned {
 		return shard.ErrMoved
 	}
-	// Each wake adds a record, also for a tenant that is only read.
-	defer j.snapshots.consider(t)
+	// Each Open appends a record, so the log of a tenant that is only read needs trimming too.
+	defer j.snapshots.startIfDue(t)
 	return j.logs.confirm(tenant, t.last.sequence)
 }
 
 // Closed implements shard.Journal.
 func (j *journal) Closed(tenant string, _ *store.Store, _ error) {
-	t := j.tenures.lock(tenant)
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	t.open = false
 	t.use(-1)
@@ -145,20 +145,20 @@ func (j *journal) Closed(tenant string, _ *store.Store, _ error) {
 
 // Discard implements shard.Journal.
 func (j *journal) Discard(tenant string, cause error) bool {
-	t := j.tenures.lock(tenant)
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	return !files.Exists(j.files.Path(tenant)) || j.files.setAside(tenant, cause) == nil
 }
 
-// prepare brings a tenant's file up to date without taking the tenant.
-func (j *journal) prepare(tenant string) error {
-	t := j.tenures.lock(tenant)
+// prefetch brings a tenant's file up to date without acquiring the tenant.
+func (j *journal) prefetch(tenant string) error {
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	last, err := j.logs.read(tenant, 0)
 	if err != nil || t.open || !last.exists() {
 		return err
 	}
-	db, err := j.files.bringUp(tenant, &last)
+	db, err := j.files.catchUp(tenant, &last)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ const (
 	laneWait = time.Second
 	// maxLanePause bounds the pause between tries of a tenant that is unavailable.
 	maxLanePause = 2 * time.Second
-	// maxPutOff stays within the two minutes in which JetStream drops a command that is set aside twice.
-	maxPutOff = time.Minute
+	// maxRedeliveryDelay stays within JetStream's two minutes of deduplication, so that a command which is refused twice is listed once.
+	maxRedeliveryDelay = time.Minute
 )
 
 // lanes keeps each tenant's commands in order, whichever way deliveries come.
@@ -53,8 +53,8 @@ func newLanes(in *Ingest, stream jetstream.Stream, finished uint64) *lanes {
 	return &lanes{in: in, stream: stream, seen: finished, byTenant: map[string]*lane{}}
 }
 
-// take has deliveries applied. Only one goroutine calls it and recover.
-func (all *lanes) take(ctx context.Context, commands []*command) error {
+// dispatch has deliveries applied. Only one goroutine calls it and backfill.
+func (all *lanes) dispatch(ctx context.Context, commands []*command) error {
 	slices.SortFunc(commands, func(a, b *command) int { return cmp.Compare(a.sequence, b.sequence) })
 	seen := all.seen
 	for _, c := range commands {
@@ -62,7 +62,7 @@ func (all *lanes) take(ctx context.Context, commands []*command) error {
 			for _, c := range commands {
 				_ = c.delivery.NakWithDelay(laneWait)
 			}
-			return all.recover(ctx, commands[len(commands)-1].sequence)
+			return all.backfill(ctx, commands[len(commands)-1].sequence)
 		}
 		seen = max(seen, c.sequence)
 	}
@@ -77,8 +77,8 @@ func (all *lanes) take(ctx context.Context, commands []*command) error {
 			returned = append(returned, c.delivery.Ack)
 		default:
 			l.behind = true
-			putOff := min(max(time.Since(l.began), laneWait), maxPutOff)
-			returned = append(returned, func() error { return c.delivery.NakWithDelay(putOff) })
+			delay := min(max(time.Since(l.began), laneWait), maxRedeliveryDelay)
+			returned = append(returned, func() error { return c.delivery.NakWithDelay(delay) })
 		}
 	}
 	started := make(chan struct{}, len(work))
@@ -94,8 +94,8 @@ func (all *lanes) take(ctx context.Context, commands []*command) error {
 	return nil
 }
 
-// recover has the messages up to a sequence read from the stream, since some of them did not come here.
-func (all *lanes) recover(ctx context.Context, through uint64) error {
+// backfill has the messages up to a sequence read from the stream, since some of them did not come here.
+func (all *lanes) backfill(ctx context.Context, through uint64) error {
 	if through <= all.seen {
 		return nil
 	}
@@ -120,23 +120,24 @@ func (all *lanes) recover(ctx context.Context, through uint64) error {
 	return nil
 }
 
-// start needs mu. It sends on settled when the lane first has to wait, or else when it ends.
-func (all *lanes) start(ctx context.Context, tenant string, l *lane, commands []*command, settled chan<- struct{}) {
+// start runs a lane, and sends on started when that first has to wait, or else when it ends. The caller holds mu.
+func (all *lanes) start(ctx context.Context, tenant string, l *lane, commands []*command, started chan<- struct{}) {
 	l.began, all.byTenant[tenant] = time.Now(), l
 	all.in.applying.Go(func() {
-		settle := sync.OnceFunc(func() { settled <- struct{}{} })
-		defer settle()
-		all.run(ctx, tenant, l, commands, settle)
+		signal := sync.OnceFunc(func() { started <- struct{}{} })
+		defer signal()
+		all.run(ctx, tenant, l, commands, signal)
 	})
 }
 
-// awaitLanes holds back the next pull, so that tenants which keep up get their commands as deliveries, the fast way.
-func awaitLanes(ctx context.Context, settled <-chan struct{}, count int) {
+// awaitLanes delays the next pull until the new lanes have ended or are waiting. Commands
+// for a lane that still runs must be read from the stream again, which is slower.
+func awaitLanes(ctx context.Context, started <-chan struct{}, count int) {
 	ctx, cancel := context.WithTimeout(ctx, laneWait)
 	defer cancel()
 	for range count {
 		select {
-		case <-settled:
+		case <-started:
 		case <-ctx.Done():
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// lettersPrefix starts the keys of the wake index that count a tenant's open letters.
+// lettersPrefix starts the keys of the wake index that count a tenant's open dead letters.
 const lettersPrefix = "letters."
 
-// NoteLetters implements reactions.WakeIndex. If it fails, the next look at the tenant notes it again.
+// NoteLetters implements reactions.WakeIndex. A write that fails is made up for when the tenant next reports its count.
 func (w *wakeIndex) NoteLetters(tenant string, open int64) {
 	w.mu.Lock()
 	noted := w.letters[tenant]

@@ -24,8 +24,8 @@ const logStreams = 8
 // logs reads and writes the tenants' logs. Each is one subject of a replicated stream.
 type logs struct {
 	*env
-	syncs   *syncs
-	streams [logStreams]jetstream.Stream
+	syncCheck *syncCheck
+	streams   [logStreams]jetstream.Stream
 }
 
 func streamOf(tenant string) int { return int(xxhash.Sum64String(tenant) % logStreams) }
@@ -40,7 +40,7 @@ func readSubject(stream int) string { return "actord.read." + strconv.Itoa(strea
 func (l *logs) read(tenant string, from uint64) (r record, err error) {
 	log, subject := l.streams[streamOf(tenant)], logSubject(tenant)
 	var message *jetstream.RawStreamMsg
-	err = l.insist("give the log", func(ctx context.Context) (err error) {
+	err = l.retry("give the log", func(ctx context.Context) (err error) {
 		message, err = l.getMessage(ctx, log, subject, from)
 		return err
 	})
@@ -57,7 +57,7 @@ func (l *logs) read(tenant string, from uint64) (r record, err error) {
 // publishAfter stores a message if the tenant's log still ends at a sequence, and else fails with ErrMoved.
 func (l *logs) publishAfter(tenant string, sequence uint64, message *nats.Msg) (stored uint64, err error) {
 	message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))
-	err = l.insist("store the write", func(ctx context.Context) error {
+	err = l.retry("store the write", func(ctx context.Context) error {
 		ack, err := l.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 		if errorCode(err) == errCodeMismatch {
 			l.log.Debug("the tenant's log does not end where this node left it", "tenant", tenant)
@@ -70,15 +70,15 @@ func (l *logs) publishAfter(tenant string, sequence uint64, message *nats.Msg) (
 	return stored, err
 }
 
-// append stores r after the record that it was made from, and gives it its sequence.
+// append stores r if the log still ends at r.sequence, which is that of the record before it, and then sets r.sequence to its own.
 func (l *logs) append(tenant string, r *record) (err error) {
-	if err := l.syncs.check(); err != nil {
+	if err := l.syncCheck.check(); err != nil {
 		return err
 	}
 	r.Format, r.Owner, r.Revision = logFormat, l.id, l.revision()
-	r.Debt += int64(len(r.body)) + recordCost
+	r.ReplayCost += int64(len(r.body)) + recordCost
 	header, _ := json.Marshal(r)
-	// A try that timed out may land yet. The id makes the next one its duplicate, and nobody else's.
+	// A try that timed out may still be stored. With this id JetStream drops the retry as its duplicate.
 	message := &nats.Msg{Subject: logSubject(tenant), Data: r.body, Header: nats.Header{
 		recordHeader: {string(header)}, jetstream.MsgIDHeader: {r.Owner + strconv.FormatInt(r.Tag, 36)},
 	}}
@@ -96,8 +96,8 @@ func (l *logs) append(tenant string, r *record) (err error) {
 	return err
 }
 
-// confirm proves that the tenant's log ends at a sequence. Only a write can:
-// a server that has lost its lead may still answer reads.
+// confirm proves that the tenant's log ends at a sequence, with a conditional write of an empty message that
+// soon expires. A read would prove nothing, since a server that is no longer the leader may still answer it.
 func (l *logs) confirm(tenant string, sequence uint64) error {
 	_, err := l.publishAfter(tenant, sequence, &nats.Msg{Subject: readSubject(streamOf(tenant)), Header: nats.Header{
 		jetstream.ExpectedLastSubjSeqSubjHeader: {logSubject(tenant)}, jetstream.MsgTTLHeader: {"1s"},
@@ -105,9 +105,9 @@ func (l *logs) confirm(tenant string, sequence uint64) error {
 	return err
 }
 
-// trim keeps the record at a sequence and all later ones, and so always the last.
+// trim removes a tenant's records before a sequence.
 func (l *logs) trim(tenant string, sequence uint64) error {
-	return l.insist("trim the log", func(ctx context.Context) error {
+	return l.retry("trim the log", func(ctx context.Context) error {
 		return l.streams[streamOf(tenant)].Purge(ctx, jetstream.WithPurgeSubject(logSubject(tenant)), jetstream.WithPurgeSequence(sequence))
 	})
 }
@@ -136,11 +136,11 @@ func (l *logs) tenantNames(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// streamInfo uses a handle of its own, since asking changes it.
+// streamInfo uses a handle of its own, since Info writes to the handle and others share those in streams.
 func (l *logs) streamInfo(ctx context.Context, i int, options ...jetstream.StreamInfoOpt) (info *jetstream.StreamInfo, err error) {
 	stream, err := l.js.Stream(ctx, l.streams[i].CachedInfo().Config.Name)
 	if err == nil {
 		info, err = stream.Info(ctx, options...)
 	}
-	return info, failed("describe the log", err)
+	return info, unavailable("describe the log", err)
 }

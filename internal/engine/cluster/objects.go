@@ -25,12 +25,12 @@ type objects struct {
 	store jetstream.ObjectStore
 }
 
-// progress gives a transfer its stallTime anew with each part of it.
+// progress is written the bytes of a transfer, and resets its watchdog each time.
 type progress struct{ watchdog *time.Timer }
 
-func (p progress) Write(part []byte) (int, error) {
+func (p progress) Write(chunk []byte) (int, error) {
 	p.watchdog.Reset(stallTime)
-	return len(part), nil
+	return len(chunk), nil
 }
 
 func (o *objects) transfer() (context.Context, progress, func()) {
@@ -42,7 +42,7 @@ func (o *objects) put(name string, content io.Reader) error {
 	ctx, progress, done := o.transfer()
 	defer done()
 	_, err := o.store.Put(ctx, jetstream.ObjectMeta{Name: name}, io.TeeReader(content, progress))
-	return failed("store "+name, err)
+	return unavailable("store "+name, err)
 }
 
 // get fails if what it wrote is not the whole object.
@@ -51,43 +51,44 @@ func (o *objects) get(name string, into io.Writer) error {
 	defer done()
 	object, err := o.store.Get(ctx, name)
 	if err != nil {
-		return failed("give "+name, err)
+		return unavailable("give "+name, err)
 	}
 	info, err := object.Info()
 	if err != nil {
-		return failed("give "+name, errors.Join(err, object.Close()))
+		return unavailable("give "+name, errors.Join(err, object.Close()))
 	}
-	// Nothing interrupts a read that waits for a missing part, so that gets a goroutine to leave behind.
-	parts, pipe := io.Pipe()
+	// Nothing interrupts a read that waits for a missing chunk, so it runs on a goroutine that can be abandoned.
+	chunks, pipe := io.Pipe()
 	go func() {
 		defer object.Close()
 		_, err := io.Copy(pipe, object)
 		pipe.CloseWithError(err)
 	}()
 	context.AfterFunc(ctx, func() { pipe.CloseWithError(errors.New("a part did not come")) })
-	size, err := io.Copy(io.MultiWriter(into, progress), parts)
+	size, err := io.Copy(io.MultiWriter(into, progress), chunks)
 	if err == nil && uint64(size) != info.Size {
 		err = io.ErrUnexpectedEOF
 	}
-	return failed("give "+name, err)
+	return unavailable("give "+name, err)
 }
 
 // The store keeps an object as parts and a note.
 const (
-	partsPrefix = "$O." + objectBucket + ".C."
-	notesPrefix = "$O." + objectBucket + ".M."
+	// JetStream stores an object as chunks on one subject, and its metadata on another.
+	chunksPrefix = "$O." + objectBucket + ".C."
+	notesPrefix  = "$O." + objectBucket + ".M."
 )
 
-func noteSubject(name string) string {
+func metaSubject(name string) string {
 	return notesPrefix + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-// remove also removes the note that the store would keep of each deleted object.
+// remove deletes an object, and also the metadata that JetStream would keep of it for ever.
 func (o *objects) remove(name string) error {
 	if name == "" {
 		return nil
 	}
-	return o.insist("delete "+name, func(ctx context.Context) error {
+	return o.retry("delete "+name, func(ctx context.Context) error {
 		stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
 		if err == nil {
 			err = o.store.Delete(ctx, name)
@@ -95,14 +96,14 @@ func (o *objects) remove(name string) error {
 		if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 			return err
 		}
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(noteSubject(name)))
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(metaSubject(name)))
 	})
 }
 
 // removeAll removes the objects under a prefix. It finds them at the leader, since the store's list may lack the newest.
 func (o *objects) removeAll(prefix string) error {
 	var notes map[string]uint64
-	err := o.insist("list objects", func(ctx context.Context) error {
+	err := o.retry("list objects", func(ctx context.Context) error {
 		stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
 		if err != nil {
 			return err
@@ -123,41 +124,41 @@ func (o *objects) removeAll(prefix string) error {
 	return errors.Join(err, removing.Wait())
 }
 
-// sweep deletes the objects under a prefix except keep, and the parts of uploads that broke off.
+// sweep deletes the objects under a prefix except keep, and the chunks of uploads that broke off.
 // Once it has listed them, it goes on only if current says that keep is still the one to keep.
 func (o *objects) sweep(prefix, keep string, current func() (bool, error)) error {
-	ctx, cancel := context.WithTimeout(o.ctx, 4*patience)
+	ctx, cancel := context.WithTimeout(o.ctx, 4*electionTime)
 	defer cancel()
 	stream, err := o.js.Stream(ctx, "OBJ_"+objectBucket)
 	if err != nil {
-		return failed("list objects", err)
+		return unavailable("list objects", err)
 	}
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 	if err != nil {
-		return failed("list objects", err)
+		return unavailable("list objects", err)
 	}
 	listed, err := o.store.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return failed("list objects", err)
+		return unavailable("list objects", err)
 	}
 	ok, err := current()
 	if err != nil || !ok {
 		return err
 	}
 	for _, object := range listed {
-		delete(info.State.Subjects, noteSubject(object.Name))
-		if delete(info.State.Subjects, partsPrefix+object.NUID); strings.HasPrefix(object.Name, prefix) && object.Name != keep {
+		delete(info.State.Subjects, metaSubject(object.Name))
+		if delete(info.State.Subjects, chunksPrefix+object.NUID); strings.HasPrefix(object.Name, prefix) && object.Name != keep {
 			err = errors.Join(err, o.remove(object.Name))
 		}
 	}
-	// The list may come from a replica that is behind. Unless it has every note, parts that look stray may be in use.
+	// The list may come from a replica that is behind. If it lacks any object's metadata, chunks that look orphaned may be in use.
 	for subject := range info.State.Subjects {
-		if !strings.HasPrefix(subject, partsPrefix) {
+		if !strings.HasPrefix(subject, chunksPrefix) {
 			return err
 		}
 	}
 	for subject := range info.State.Subjects {
-		if part, _ := stream.GetLastMsgForSubject(ctx, subject); part != nil && info.TimeStamp.Sub(part.Time) > 4*patience {
+		if chunk, _ := stream.GetLastMsgForSubject(ctx, subject); chunk != nil && info.TimeStamp.Sub(chunk.Time) > 4*electionTime {
 			err = errors.Join(err, stream.Purge(ctx, jetstream.WithPurgeSubject(subject)))
 		}
 	}

@@ -16,8 +16,8 @@ import (
 // What nodes ask of each other, besides the requests that they forward.
 const (
 	peerPrefix   = "/peer/"
-	parcelPath   = "/peer/parcel"
-	preparePath  = "/peer/prepare"
+	requestPath  = "/peer/parcel"
+	prefetchPath = "/peer/prepare"
 	handOverPath = "/peer/handover"
 	revisionPath = "/peer/revision"
 	awakePath    = "/peer/awake"
@@ -53,7 +53,7 @@ func handle[In, Out any](mux *http.ServeMux, path string, serve func(context.Con
 		if err == nil {
 			out.Value, err = serve(r.Context(), in)
 		}
-		out.Failure = portable(err)
+		out.Failure = toWire(err)
 		_ = encoding.NewEncoder(w).Encode(&out)
 	})
 }
@@ -61,7 +61,7 @@ func handle[In, Out any](mux *http.ServeMux, path string, serve func(context.Con
 // errUnanswered means that nobody knows whether the other node acted.
 var errUnanswered = app.Errorf(app.Moved, "the tenant's node did not answer, so the outcome is unknown; repeat the request with the same key")
 
-func ask[Out, In any](ctx context.Context, peer http.RoundTripper, path string, in In) (Out, error) {
+func callPeer[Out, In any](ctx context.Context, peer http.RoundTripper, path string, in In) (Out, error) {
 	var out answer[Out]
 	body, err := encoding.Marshal(in)
 	if err != nil {
@@ -79,18 +79,18 @@ func ask[Out, In any](ctx context.Context, peer http.RoundTripper, path string, 
 	if body, err = io.ReadAll(response.Body); err != nil || decoding.Unmarshal(body, &out) != nil {
 		return out.Value, errUnanswered
 	}
-	return out.Value, restored(out.Failure)
+	return out.Value, fromWire(out.Failure)
 }
 
-// askAll returns the answers of the other nodes that give one, and the first failure.
-func askAll[Out, In any](ctx context.Context, p *peers, path string, in In) ([]Out, error) {
+// callPeers calls all other nodes at once. It returns their answers, which are zero where a call failed, and the first failure.
+func callPeers[Out, In any](ctx context.Context, p *peers, path string, in In) ([]Out, error) {
 	members := p.view.Load().members
 	answers := make([]Out, len(members))
 	var asking errgroup.Group
 	for i, m := range members {
 		if m.ID != p.id {
 			asking.Go(func() (err error) {
-				answers[i], err = ask[Out](ctx, p.tunnels.to(m.ID), path, in)
+				answers[i], err = callPeer[Out](ctx, p.tunnels.to(m.ID), path, in)
 				return err
 			})
 		}
@@ -98,14 +98,15 @@ func askAll[Out, In any](ctx context.Context, p *peers, path string, in In) ([]O
 	return answers, asking.Wait()
 }
 
-func portable(err error) *app.Error {
+// toWire gives an error the form in which it travels between nodes.
+func toWire(err error) *app.Error {
 	if err == nil {
 		return nil
 	}
 	return app.AsError(err, app.Unavailable)
 }
 
-func restored(failure *app.Error) error {
+func fromWire(failure *app.Error) error {
 	if failure == nil {
 		return nil
 	}

@@ -24,18 +24,18 @@ func (c *Cluster) provision() error {
 	keyValue := func(into *bucket, config jetstream.KeyValueConfig) {
 		group.Go(func() (err error) {
 			config.Replicas = c.replicas()
-			into.KeyValue, err = obtain(c.ctx, c.Link, config.Bucket, config, atLeader(c.Link, "KV_", c.js.KeyValue), c.js.CreateKeyValue)
+			into.KeyValue, err = findOrCreate(c.ctx, c.Conn, config.Bucket, config, readFromLeader(c.Conn, "KV_", c.js.KeyValue), c.js.CreateKeyValue)
 			return err
 		})
 	}
 	keyValue(c.settings, jetstream.KeyValueConfig{Bucket: "actord_settings"})
 	keyValue(&c.wakes.bucket, jetstream.KeyValueConfig{Bucket: "actord_wakes", LimitMarkerTTL: time.Hour})
 	keyValue(&c.members.leases, jetstream.KeyValueConfig{
-		Bucket: "actord_leases", TTL: time.Minute, RePublish: &jetstream.RePublish{Source: "$KV.actord_leases.*", Destination: beatSubject + ".{{wildcard(1)}}"},
+		Bucket: "actord_leases", TTL: time.Minute, RePublish: &jetstream.RePublish{Source: "$KV.actord_leases.*", Destination: heartbeatSubject + ".{{wildcard(1)}}"},
 	})
 	group.Go(func() (err error) {
 		config := jetstream.ObjectStoreConfig{Bucket: objectBucket, Replicas: c.replicas()}
-		c.objects.store, err = obtain(c.ctx, c.Link, objectBucket, config, atLeader(c.Link, "OBJ_", c.js.ObjectStore), c.js.CreateObjectStore)
+		c.objects.store, err = findOrCreate(c.ctx, c.Conn, objectBucket, config, readFromLeader(c.Conn, "OBJ_", c.js.ObjectStore), c.js.CreateObjectStore)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -45,17 +45,17 @@ func (c *Cluster) provision() error {
 	for _, log := range c.logs.streams {
 		durable = append(durable, log.CachedInfo().Config.Name)
 	}
-	return c.syncs.verify(durable)
+	return c.syncCheck.verify(durable)
 }
 
-// atLeader has a bucket's reads answered by its leader. By default any replica may, also one that is behind.
-func atLeader[T any](l *Link, prefix string, find func(context.Context, string) (T, error)) func(context.Context, string) (T, error) {
+// readFromLeader wraps find so that the bucket's reads are answered by its leader. By default any replica may answer, also one that is behind.
+func readFromLeader[T any](c *Conn, prefix string, find func(context.Context, string) (T, error)) func(context.Context, string) (T, error) {
 	return func(ctx context.Context, bucket string) (found T, err error) {
-		stream, err := l.js.Stream(ctx, prefix+bucket)
+		stream, err := c.js.Stream(ctx, prefix+bucket)
 		if err == nil && stream.CachedInfo().Config.AllowDirect {
 			config := stream.CachedInfo().Config
 			config.AllowDirect = false
-			_, err = l.js.UpdateStream(ctx, config)
+			_, err = c.js.UpdateStream(ctx, config)
 		}
 		if err != nil {
 			return found, err

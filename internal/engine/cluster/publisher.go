@@ -33,24 +33,24 @@ const (
 
 // Publisher puts events into a stream as CloudEvents. It implements reactions.Publisher.
 type Publisher struct {
-	*Link
+	*Conn
 	batches chan struct{}
 	// settings are those of the stream, and nil until it is known to exist.
 	settings atomic.Pointer[jetstream.StreamConfig]
 }
 
 // NewPublisher returns a Publisher, which creates its stream when it first needs it.
-func NewPublisher(link *Link) *Publisher {
-	return &Publisher{Link: link, batches: make(chan struct{}, openBatches)}
+func NewPublisher(conn *Conn) *Publisher {
+	return &Publisher{Conn: conn, batches: make(chan struct{}, openBatches)}
 }
 
-// Provide makes sure of the stream.
-func (p *Publisher) Provide(ctx context.Context) error {
-	_, err := p.provide(ctx)
+// EnsureStream creates the stream of events if it is missing.
+func (p *Publisher) EnsureStream(ctx context.Context) error {
+	_, err := p.ensureStream(ctx)
 	return err
 }
 
-func (p *Publisher) provide(ctx context.Context) (*jetstream.StreamConfig, error) {
+func (p *Publisher) ensureStream(ctx context.Context) (*jetstream.StreamConfig, error) {
 	if settings := p.settings.Load(); settings != nil {
 		return settings, p.reachable()
 	}
@@ -101,7 +101,7 @@ func eventMessage(tenant string, e *app.Event, maxBytes int) (*nats.Msg, error) 
 
 // Publish implements reactions.Publisher.
 func (p *Publisher) Publish(ctx context.Context, tenant string, events []*app.Event) error {
-	settings, err := p.provide(ctx)
+	settings, err := p.ensureStream(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (p *Publisher) Publish(ctx context.Context, tenant string, events []*app.Ev
 		}
 		if err := p.publish(ctx, batch, settings.AllowAtomicPublish); err != nil {
 			p.settings.Store(nil)
-			return failed("take the events", err)
+			return unavailable("take the events", err)
 		}
 		batch, size = nil, 0
 	}

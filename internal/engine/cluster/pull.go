@@ -34,15 +34,15 @@ func (in *Ingest) fetchCommands(consumer jetstream.Consumer, count int, options 
 		return nil, 0, err
 	}
 	for message := range batch.Messages() {
-		place, err := message.Metadata()
+		metadata, err := message.Metadata()
 		if err != nil {
 			return commands, 0, err
 		}
 		c := &command{
-			tenant: strings.TrimPrefix(message.Subject(), commandsSubject), sequence: place.Sequence.Stream, stored: place.Timestamp,
-			header: message.Headers(), data: message.Data(), delivery: message, redelivered: place.NumDelivered > 1,
+			tenant: strings.TrimPrefix(message.Subject(), commandsSubject), sequence: metadata.Sequence.Stream, stored: metadata.Timestamp,
+			header: message.Headers(), data: message.Data(), delivery: message, redelivered: metadata.NumDelivered > 1,
 		}
-		commands, more = append(commands, in.dated(c)), int(min(place.NumPending, pullMessages-1))
+		commands, more = append(commands, in.noteDeletes(c)), int(min(metadata.NumPending, pullMessages-1))
 		if c.redelivered {
 			more = pullMessages - 1 // NumPending leaves out those that are due again
 		}
@@ -50,8 +50,8 @@ func (in *Ingest) fetchCommands(consumer jetstream.Consumer, count int, options 
 	return commands, more, batch.Error()
 }
 
-// dated notes which tenant of its name a command is for. A delete purges the stream, but not what was read from it.
-func (in *Ingest) dated(c *command) *command {
+// noteDeletes sets c.deletedIn. Deleting a tenant purges its commands from the stream, but not those already read.
+func (in *Ingest) noteDeletes(c *command) *command {
 	c.deletedIn = in.Node.Shards.Eras.Past(c.tenant).DeletedIn
 	return c
 }
@@ -69,7 +69,7 @@ func (in *Ingest) readCommands(ctx context.Context, stream jetstream.Stream, ten
 		}
 		// Someone may have published to a subject with a wildcard, which here matches those of real tenants.
 		if from = message.Sequence + 1; message.Subject == commandsSubject+tenant {
-			commands = append(commands, in.dated(&command{tenant: tenant, sequence: message.Sequence, stored: message.Time, header: message.Header, data: message.Data}))
+			commands = append(commands, in.noteDeletes(&command{tenant: tenant, sequence: message.Sequence, stored: message.Time, header: message.Header, data: message.Data}))
 			size += len(message.Data)
 		}
 	}

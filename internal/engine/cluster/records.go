@@ -20,39 +20,40 @@ const (
 	errCodeMismatch jetstream.ErrorCode = 10071
 )
 
-// record is a message of a tenant's log. Its body, if any, is a part of one
-// commit. Each record says all that the next owner needs.
+// record is a message of a tenant's log. Its body, if any, is a part of one commit. Its header
+// repeats all that a new owner needs, so reading the last record is enough to acquire the tenant.
 type record struct {
 	Format int `json:"format"`
-	// Tag is random, and After is the tag of the record before. A file keeps the
-	// tag of its last record, so one that has another history is found out.
+	// Tag is random, and After is the tag of the record before. A tenant's file stores the tag of
+	// the last record that it has applied, which shows whether it follows this log or has diverged.
 	Tag   int64 `json:"tag"`
 	After int64 `json:"after"`
-	// Part counts from 0 within a turn, and More says that it is not the last.
+	// A large commit is split over several records. Part counts them from 0, and More is set on all but the last.
 	Part int  `json:"part,omitzero"`
 	More bool `json:"more,omitzero"`
 
+	// Owner is the id of the process that appended the record, and Revision that of the app which it ran.
 	Owner    string `json:"owner"`
 	Revision int64  `json:"revision"`
 	// Position is that of the tenant's last event, and Bytes the size of its file.
 	Position int64 `json:"position"`
 	Bytes    int64 `json:"bytes"`
-	// The tenant is its Snapshot, or an empty file, and then the records after the sequence Base.
+	// To rebuild the tenant, start from the object Snapshot, or from an empty file, and replay the records after the sequence Base.
 	Snapshot string `json:"snapshot,omitzero"`
 	Base     uint64 `json:"base,omitzero"`
-	// Debt is about what replaying those records costs, in bytes.
-	Debt int64 `json:"debt,omitzero"`
-	// Joined, if set, is the number of the folder that brought the tenant.
+	// ReplayCost estimates the work of replaying those records, in bytes. It decides when a snapshot is due.
+	ReplayCost int64 `json:"debt,omitzero"`
+	// Joined, if set, is the random id under which a joining data folder uploaded the tenant, so that it can resume after a crash.
 	Joined int64 `json:"joined,omitzero"`
-	// Gone means that the tenant was deleted.
-	Gone bool `json:"gone,omitzero"`
+	// Deleted means that the tenant was deleted.
+	Deleted bool `json:"gone,omitzero"`
 
-	// sequence is 0 in place of a record that does not exist.
+	// sequence is the record's in its stream, or 0 if there is no such record.
 	sequence uint64
 	body     []byte
 }
 
-func (r *record) exists() bool { return r.sequence != 0 && !r.Gone }
+func (r *record) exists() bool { return r.sequence != 0 && !r.Deleted }
 
 func (r *record) place() store.Place { return store.Place{Tag: r.Tag, Sequence: int64(r.sequence)} }
 

@@ -53,7 +53,7 @@ func wholeTurn() []*store.Batch {
 func wholeRecord() record {
 	return record{
 		Format: 1, Tag: 1<<62 + 1, After: 3, Part: 4, More: true, Owner: "owner", Revision: 5, Position: 6, Bytes: 7,
-		Snapshot: "snapshot", Base: 8, Debt: 9, Joined: 10, Gone: true,
+		Snapshot: "snapshot", Base: 8, ReplayCost: 9, Joined: 10, Deleted: true,
 	}
 }
 

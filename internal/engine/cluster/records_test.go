@@ -38,7 +38,7 @@ func FuzzTurnOfFormat1(f *testing.F) {
 	f.Add(body)
 	f.Add([]byte("\xff\xff\xff\xff\x07"))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if size, _ := s2.DecodedLen(body); size <= 1<<20 || size > maxTurnBytes { // more is too slow to allocate each time
+		if size, _ := s2.DecodedLen(body); size <= 1<<20 || size > maxCommitBytes { // more is too slow to allocate each time
 			_ = replay(t, 1, body)
 		}
 	})
@@ -50,7 +50,7 @@ func replay(t *testing.T, format int, body []byte) error {
 	db, err := store.Create(filepath.Join(t.TempDir(), "t.db"))
 	require.NoError(t, err)
 	defer db.Abandon()
-	return applyTurn(db, body, &record{Format: format, sequence: 1, Tag: 1})
+	return applyCommit(db, body, &record{Format: format, sequence: 1, Tag: 1})
 }
 
 func TestATurnThatCannotBeAppliedWholeCrashesNoNodeAndSetsNoFileAside(t *testing.T) {

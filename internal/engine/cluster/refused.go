@@ -14,13 +14,13 @@ import (
 	"github.com/actord/actord/client"
 )
 
-func (l *Link) refusedCommands(ctx context.Context) (jetstream.Stream, error) {
-	return l.stream(ctx, jetstream.StreamConfig{Name: refusedStream, Subjects: []string{refusedSubject + ">"}})
+func (c *Conn) refusedCommands(ctx context.Context) (jetstream.Stream, error) {
+	return c.stream(ctx, jetstream.StreamConfig{Name: refusedStream, Subjects: []string{refusedSubject + ">"}})
 }
 
 // Refused lists the commands that were set aside, after a sequence.
-func (l *Link) Refused(ctx context.Context, after, limit int64) (refused []client.Refused, err error) {
-	stream, err := l.refusedCommands(ctx)
+func (c *Conn) Refused(ctx context.Context, after, limit int64) (refused []client.Refused, err error) {
+	stream, err := c.refusedCommands(ctx)
 	for err == nil && int64(len(refused)) < limit {
 		var message *jetstream.RawStreamMsg
 		if message, err = stream.GetMsg(ctx, uint64(after)+1, jetstream.WithGetMsgSubject(refusedSubject+">")); err == nil {
@@ -34,12 +34,12 @@ func (l *Link) Refused(ctx context.Context, after, limit int64) (refused []clien
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		err = nil
 	}
-	return refused, failed("give the refused commands", err)
+	return refused, unavailable("give the refused commands", err)
 }
 
-func (in *Ingest) setAside(ctx context.Context, c *command, cause error) error {
+func (in *Ingest) refuse(ctx context.Context, c *command, cause error) error {
 	header := nats.Header{
-		"Actord-Code": {string(app.CodeOf(cause))}, "Actord-Error": {fmt.Sprintf("%.500q", cause.Error())}, jetstream.MsgIDHeader: {c.place()},
+		"Actord-Code": {string(app.CodeOf(cause))}, "Actord-Error": {fmt.Sprintf("%.500q", cause.Error())}, jetstream.MsgIDHeader: {c.messageID()},
 	}
 	const headerBytes = 8 << 10
 	data := c.data[:min(len(c.data), max(int(in.nc.MaxPayload())-headerBytes, 0))]
@@ -47,5 +47,5 @@ func (in *Ingest) setAside(ctx context.Context, c *command, cause error) error {
 	if err == nil && !ack.Duplicate {
 		in.log.Warn("a command from NATS was set aside; see `actord refused`", "tenant", c.tenant, "error", cause)
 	}
-	return failed("take a refused command", err)
+	return unavailable("take a refused command", err)
 }

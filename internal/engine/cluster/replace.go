@@ -11,53 +11,54 @@ import (
 
 // Replace implements shard.Journal.
 func (j *journal) Replace(tenant, path string, allowed func() error) (err error) {
-	fresh := record{Tag: newTag(), Gone: true}
+	first := record{Tag: newTag(), Deleted: true}
 	if path != "" {
-		if fresh, err = j.snapshots.seed(tenant, path); err != nil {
+		if first, err = j.snapshots.startLog(tenant, path); err != nil {
 			return err
 		}
 	}
-	t := j.tenures.lock(tenant)
-	err = j.take(t, func(r *record) error {
-		fresh.sequence, fresh.Base = r.sequence, r.sequence
-		*r = fresh
+	t := j.ownerships.lock(tenant)
+	err = j.acquire(t, func(r *record) error {
+		first.sequence, first.Base = r.sequence, r.sequence
+		*r = first
 		// By now the node has the app under which the log was last written.
 		return allowed()
 	})
-	first := t.last.sequence
+	sequence := t.last.sequence
 	if t.unlock(); err != nil {
 		return err
 	}
 	if path == "" {
 		j.wakes.drop(tenant)
 	}
-	_, _ = askAll[none](j.ctx, j.peers, forgetPath, tenant)
-	return errors.Join(j.forget(tenant), j.logs.trim(tenant, first), j.snapshots.sweep(tenant, fresh.Snapshot))
+	_, _ = callPeers[none](j.ctx, j.peers, forgetPath, tenant)
+	return errors.Join(j.removeFiles(tenant), j.logs.trim(tenant, sequence), j.snapshots.sweep(tenant, first.Snapshot))
 }
 
-// forget removes this node's copies of a tenant, unless it is in use.
-func (j *journal) forget(tenant string) error {
-	t := j.tenures.lock(tenant)
+// removeFiles removes this node's copies of a tenant, also those that were set aside, unless the tenant is open.
+func (j *journal) removeFiles(tenant string) error {
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	if t.open {
 		return nil
 	}
-	return errors.Join(sqlitewriter.Remove(j.files.Path(tenant)), os.RemoveAll(j.files.asideFolder(tenant)))
+	return errors.Join(sqlitewriter.Remove(j.files.Path(tenant)), os.RemoveAll(j.files.setAsideFolder(tenant)))
 }
 
-// dropDeleted keeps removing the copies of tenants that were deleted while the node was away or cut off.
-func (j *journal) dropDeleted() {
+// removeStaleFiles runs until the cluster closes. It removes the copies of
+// tenants that were deleted or restored while this node was down or cut off.
+func (j *journal) removeStaleFiles() {
 	for {
 		names, _ := j.files.Names()
-		aside, _ := os.ReadDir(j.files.asideFolder(""))
+		aside, _ := os.ReadDir(j.files.setAsideFolder(""))
 		for _, entry := range aside {
 			names = append(names, entry.Name())
 		}
 		for i := 0; i < len(names) && j.ctx.Err() == nil; i++ {
-			if last, err := j.logs.read(names[i], 0); err == nil && last.Gone {
-				_ = j.forget(names[i])
+			if last, err := j.logs.read(names[i], 0); err == nil && last.Deleted {
+				_ = j.removeFiles(names[i])
 			} else if err == nil && last.Base > 0 && !j.peers.Owns(names[i]) {
-				j.dropOutdated(names[i], last.Base)
+				j.removeIfOutdated(names[i], last.Base)
 			}
 		}
 		select {
@@ -68,9 +69,9 @@ func (j *journal) dropDeleted() {
 	}
 }
 
-// dropOutdated removes a copy that the log no longer continues, such as one of an earlier tenant of that name.
-func (j *journal) dropOutdated(tenant string, base uint64) {
-	t := j.tenures.lock(tenant)
+// removeIfOutdated removes a copy from before the sequence base, where the log now starts. It may be of an earlier tenant of that name.
+func (j *journal) removeIfOutdated(tenant string, base uint64) {
+	t := j.ownerships.lock(tenant)
 	defer t.unlock()
 	if place, err := store.ReadPlace(j.files.Path(tenant)); !t.open && err == nil && uint64(place.Sequence) < base {
 		_ = sqlitewriter.Remove(j.files.Path(tenant))

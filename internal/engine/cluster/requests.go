@@ -113,13 +113,13 @@ func forward(ctx context.Context, owner http.RoundTripper, p reactions.Request) 
 	out := wireRequest{p.Tenant, p.Catalog.Revision, p.Era, p.NewToken, p.From, p.StopsAt, p.Bookmark, p.MaxReplyBytes, p.Timer, p.Import, p.Invocation, nil, nil}
 	for _, call := range p.Calls {
 		out.Calls = append(out.Calls, wireCall{
-			Target: call.Target, Payload: call.Payload, Cause: call.Cause, Once: call.Once, Expected: call.Expected, Line: call.Line, Failure: portable(call.Refused),
+			Target: call.Target, Payload: call.Payload, Cause: call.Cause, Once: call.Once, Expected: call.Expected, Line: call.Line, Failure: toWire(call.Refused),
 		})
 		if p.Bookmark != "" {
 			out.Fingerprints = append(out.Fingerprints, call.Fingerprint)
 		}
 	}
-	in, err := ask[wireResponse](ctx, owner, parcelPath, &out)
+	in, err := callPeer[wireResponse](ctx, owner, requestPath, &out)
 	if err != nil || len(in.Results) != len(p.Calls) || in.Results[0].NotRun {
 		return nil, cmp.Or(err, error(errUnanswered))
 	}
@@ -129,7 +129,7 @@ func forward(ctx context.Context, owner http.RoundTripper, p reactions.Request) 
 			break
 		}
 		results = append(results, shard.Result{
-			Err: restored(each.Failure), Reply: shard.Reply{Encoded: each.Reply}, Wrote: each.Wrote, Replayed: each.Replayed, CallWrote: in.CallWrote,
+			Err: fromWire(each.Failure), Reply: shard.Reply{Encoded: each.Reply}, Wrote: each.Wrote, Replayed: each.Replayed, CallWrote: in.CallWrote,
 		})
 	}
 	return results, nil
@@ -148,7 +148,7 @@ func (r *router) receive(ctx context.Context, in wireRequest) (out wireResponse,
 		Timer: in.Timer, Import: in.Import, Invocation: in.Invocation, Catalog: r.node.Catalog(),
 	}
 	for i, each := range in.Calls {
-		call := &shard.Call{Target: each.Target, Refused: restored(each.Failure)}
+		call := &shard.Call{Target: each.Target, Refused: fromWire(each.Failure)}
 		if call.Refused == nil && in.Import == nil {
 			// The sender has checked who may make it.
 			call = shard.Resolve(p.Catalog, app.Message{Target: each.Target, Payload: each.Payload}, catalog.ForHandlers)
@@ -162,7 +162,7 @@ func (r *router) receive(ctx context.Context, in wireRequest) (out wireResponse,
 	results := r.node.Engine.Receive(ctx, p)
 	out = wireResponse{slices.Repeat([]wireResult{{NotRun: true}}, len(p.Calls)), results[0].CallWrote}
 	for i, each := range results {
-		out.Results[i] = wireResult{Failure: portable(each.Err), Reply: each.Reply.JSON(), Wrote: each.Wrote, Replayed: each.Replayed}
+		out.Results[i] = wireResult{Failure: toWire(each.Err), Reply: each.Reply.JSON(), Wrote: each.Wrote, Replayed: each.Replayed}
 	}
 	return out, nil
 }

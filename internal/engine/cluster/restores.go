@@ -33,7 +33,7 @@ func (s *staging) Get(id, name string, into io.Writer) error {
 }
 
 func (s *staging) Size(id, name string) (size int64, err error) {
-	err = s.insist("describe "+stagedObject(id, name), func(ctx context.Context) error {
+	err = s.retry("describe "+stagedObject(id, name), func(ctx context.Context) error {
 		info, err := s.objects.store.GetInfo(ctx, stagedObject(id, name))
 		if errors.Is(err, jetstream.ErrObjectNotFound) {
 			return app.AsError(err, app.NotFound)
@@ -48,7 +48,7 @@ func (s *staging) Size(id, name string) (size int64, err error) {
 func (s *staging) Remove(id, name string) error { return s.objects.remove(stagedObject(id, name)) }
 
 func (s *staging) Renew(id string) error {
-	return s.insist("note the upload", func(ctx context.Context) error {
+	return s.retry("note the upload", func(ctx context.Context) error {
 		_, err := s.settings.Put(ctx, uploadPrefix+id, nil)
 		return err
 	})
@@ -57,7 +57,7 @@ func (s *staging) Renew(id string) error {
 // withSettings gives f the stream behind the settings, and the start of the uploads' subjects.
 // Unlike the bucket, that lists keys at its leader and removes them without a trace.
 func (s *staging) withSettings(what string, f func(ctx context.Context, stream jetstream.Stream, prefix string) error) error {
-	return s.insist(what, func(ctx context.Context) error {
+	return s.retry(what, func(ctx context.Context) error {
 		stream, err := s.js.Stream(ctx, "KV_"+s.settings.Bucket())
 		if err != nil {
 			return err
@@ -115,8 +115,8 @@ func (p *restorePeers) StopTenants(ctx context.Context) error {
 		return err
 	}
 	p.stopOwn()
-	ctx, cancel := context.WithTimeout(ctx, 4*patience)
+	ctx, cancel := context.WithTimeout(ctx, 4*electionTime)
 	defer cancel()
-	_, err := askAll[none](ctx, p.peers, stopPath, p.revision())
+	_, err := callPeers[none](ctx, p.peers, stopPath, p.revision())
 	return err
 }

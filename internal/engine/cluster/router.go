@@ -11,8 +11,8 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// linkGrace is how long a request waits for the connection to NATS to come back.
-const linkGrace = time.Second
+// reconnectTime is how long a request waits for the connection to NATS to come back.
+const reconnectTime = time.Second
 
 // router takes requests to the nodes that own their tenants. It implements reactions.Router.
 type router struct {
@@ -21,8 +21,8 @@ type router struct {
 	node *node.Node
 }
 
-// AtOwner calls try with the way to a tenant's owner, which is nil for this
-// node. It does so again for as long as try fails with the code Moved.
+// AtOwner calls try with a transport to the tenant's owner, or with nil if that
+// is this node. It does so again for as long as try fails with the code Moved.
 func (r *router) AtOwner(ctx context.Context, tenant string, try func(owner http.RoundTripper) error) error {
 	for began, wait := time.Now(), time.Millisecond; ; wait = min(2*wait, retryPause/4) {
 		err := r.Ready()
@@ -36,18 +36,18 @@ func (r *router) AtOwner(ctx context.Context, tenant string, try func(owner http
 				return err
 			}
 		}
-		if waited := time.Since(began); waited > patience || waited > linkGrace && !r.nc.IsConnected() || !pause(ctx, wait) {
+		if waited := time.Since(began); waited > electionTime || waited > reconnectTime && !r.nc.IsConnected() || !pause(ctx, wait) {
 			return app.Errorf(app.Unavailable, "%v", err)
 		}
 	}
 }
 
-// Hold is the node's Hold on all nodes.
+// Hold applies a request to pause or resume work on every node.
 func (r *router) Hold(ctx context.Context, request reactions.HoldRequest) error {
 	if err := r.node.Engine.Hold(request); err != nil {
 		return err
 	}
-	_, err := askAll[none](ctx, r.peers, holdPath, request)
+	_, err := callPeers[none](ctx, r.peers, holdPath, request)
 	if err != nil && app.CodeOf(err) != app.Conflict {
 		return app.Errorf(app.Unavailable, "not every node answers")
 	}

@@ -29,7 +29,7 @@ func parseSecrets(text []byte) (Secrets, error) {
 	err := json.Unmarshal(text, &stored)
 	if err == nil && stored.Signing != nil {
 		if stored.Admin.Secret = stored.Signing; stored.AdminToken != "" {
-			stored.Admin, err = stored.Admin.Keeping(stored.AdminToken)
+			stored.Admin, err = stored.Admin.WithStored(stored.AdminToken)
 		}
 	}
 	return stored.Secrets, err
@@ -43,13 +43,13 @@ type sharedSecrets struct {
 	Secrets Secrets
 }
 
-// shareSecrets reads the cluster's secrets, which are own if it is new.
+// shareSecrets reads the cluster's secrets. A new cluster first gets an id, and own as its admin.
 func (s *sharedSecrets) shareSecrets(own node.Admin) error {
 	text, err := json.Marshal(Secrets{rand.Text(), own})
 	if err != nil {
 		return err
 	}
-	_, _ = s.settings.Create(s.ctx, secretsKey, text) // the first node's stand
+	_, _ = s.settings.Create(s.ctx, secretsKey, text) // fails unless this is the first node
 	_, err = s.readSecrets()
 	return err
 }
@@ -57,7 +57,7 @@ func (s *sharedSecrets) shareSecrets(own node.Admin) error {
 func (s *sharedSecrets) readSecrets() (revision uint64, err error) {
 	entry, err := s.settings.Get(s.ctx, secretsKey)
 	if err != nil {
-		return 0, failed("give the cluster's secrets", err)
+		return 0, unavailable("give the cluster's secrets", err)
 	}
 	s.Secrets, err = parseSecrets(entry.Value())
 	return entry.Revision(), err
@@ -83,7 +83,7 @@ func (s *sharedSecrets) shareToken(given string) error {
 		return err
 	}
 	if _, err := s.settings.Update(s.ctx, secretsKey, text, revision); err != nil {
-		return failed("take the new admin token", err)
+		return unavailable("take the new admin token", err)
 	}
 	s.Secrets = next
 	return nil
@@ -100,7 +100,7 @@ func (s *sharedSecrets) FollowAdmin(ctx context.Context, changed func(node.Admin
 			if update == nil {
 				continue
 			}
-			// A replica that lags may give an earlier value, which has replaced fewer tokens.
+			// A replica that lags may give an earlier value. The number of replaced tokens tells which is later.
 			if next, err := parseSecrets(update.Value()); err == nil && len(next.Admin.Replaced) > len(known.Replaced) {
 				known = next.Admin
 				changed(known)

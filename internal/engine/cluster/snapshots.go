@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// recordCost is what fetching one more record counts as, in bytes.
+	// recordCost is what each record adds to the ReplayCost besides its body, for the round trip that fetches it.
 	recordCost           = 8 << 10
 	defaultSnapshotBytes = 8 << 20
 	// snapshotPause follows a snapshot that failed.
@@ -34,13 +34,15 @@ type snapshots struct {
 	copying chan struct{}
 }
 
-// snapshotDebt grows with the file, so that snapshots cost each write a fixed share.
-func (s *snapshots) snapshotDebt(r *record) int64 {
+// threshold is the ReplayCost at which a snapshot is due. It grows with the
+// file, so that the bytes uploaded stay in proportion to the bytes written.
+func (s *snapshots) threshold(r *record) int64 {
 	return max(int64(cmp.Or(s.config.SnapshotBytes, defaultSnapshotBytes)), r.Bytes/2)
 }
 
-func (s *snapshots) consider(t *tenure) {
-	if t.last.Debt < s.snapshotDebt(&t.last) || time.Now().Before(t.nextSnapshot) {
+// startIfDue begins a snapshot in the background. The caller holds t's lock.
+func (s *snapshots) startIfDue(t *ownership) {
+	if t.last.ReplayCost < s.threshold(&t.last) || time.Now().Before(t.nextSnapshot) {
 		return
 	}
 	select {
@@ -50,10 +52,10 @@ func (s *snapshots) consider(t *tenure) {
 	}
 	t.nextSnapshot = time.Now().Add(3 * transferTime)
 	t.use(1)
-	debt := t.last.Debt
+	cost := t.last.ReplayCost
 	s.running.Go(func() {
 		defer func() { <-s.copying }()
-		err := panics.Try(s.log, t.tenant, func() error { return s.snapshot(t, debt) })
+		err := panics.Try(s.log, t.tenant, func() error { return s.snapshot(t, cost) })
 		t.mu.Lock()
 		defer t.unlock()
 		if t.nextSnapshot = (time.Time{}); err != nil && s.ctx.Err() == nil && app.CodeOf(err) != app.Moved && !errors.Is(err, shard.ErrFileClosed) {
@@ -63,8 +65,8 @@ func (s *snapshots) consider(t *tenure) {
 	})
 }
 
-// snapshot stores a copy of the file, and then trims the log below it.
-func (s *snapshots) snapshot(t *tenure, debt int64) error {
+// snapshot uploads a copy of the file, appends a record that names it, and only then trims the log. cost is the ReplayCost that it saves.
+func (s *snapshots) snapshot(t *ownership, cost int64) error {
 	var base uint64
 	file, err := s.shards.SoundCopy(t.tenant, func(tenant *shard.Shard) { base = uint64(tenant.Store().Place().Sequence) })
 	if err != nil {
@@ -75,17 +77,17 @@ func (s *snapshots) snapshot(t *tenure, debt int64) error {
 		return err
 	}
 	t.mu.Lock()
-	old, untidy, usable := t.last.Snapshot, t.untidy, t.held && base > t.last.Base
-	if t.untidy = false; usable {
-		err = t.extend(func(r *record) { r.Snapshot, r.Base, r.Debt = name, base, max(r.Debt-debt, 0) })
+	old, sweepNeeded, usable := t.last.Snapshot, t.sweepNeeded, t.owned && base > t.last.Base
+	if t.sweepNeeded = false; usable {
+		err = t.extend(func(r *record) { r.Snapshot, r.Base, r.ReplayCost = name, base, max(r.ReplayCost-cost, 0) })
 	}
 	t.mu.Unlock()
 	switch {
 	case !usable:
 		return s.objects.remove(name)
 	case err != nil:
-		return err // the record may have landed, so the object stays
-	case untidy:
+		return err // the record may have been stored, so the object stays
+	case sweepNeeded:
 		return errors.Join(s.logs.trim(t.tenant, base), s.sweep(t.tenant, name))
 	default:
 		return errors.Join(s.logs.trim(t.tenant, base), s.objects.remove(old))
@@ -110,8 +112,8 @@ func (s *snapshots) upload(tenant string, file io.Reader) (name string, err erro
 	return name, err
 }
 
-// seed uploads a file that nobody has open, and returns the record that makes it all of a tenant's history.
-func (s *snapshots) seed(tenant, path string) (record, error) {
+// startLog uploads a file that nobody has open, and returns a first record for a log that starts from that snapshot.
+func (s *snapshots) startLog(tenant, path string) (record, error) {
 	db, err := store.Open(path)
 	if err != nil {
 		return record{}, err
@@ -130,7 +132,7 @@ func (s *snapshots) seed(tenant, path string) (record, error) {
 	return start.next(), err
 }
 
-// sweep deletes a tenant's snapshots but one, unless another node has taken the tenant and may have stored a later one.
+// sweep deletes a tenant's snapshots but one, unless another node has acquired the tenant and may have stored a later one.
 func (s *snapshots) sweep(tenant, keep string) error {
 	return s.objects.sweep(snapshotPrefix(tenant), keep, func() (bool, error) {
 		last, err := s.logs.read(tenant, 0)

@@ -13,7 +13,7 @@ import (
 const (
 	// tombstonePrefix starts the keys of the settings that hold a shard.Tombstone.
 	tombstonePrefix = "tombstone."
-	// tombstonesKey is set once every deleted tenant has one. Format 1 marked those only in their logs.
+	// tombstonesKey is set once every deleted tenant has a tombstone.
 	tombstonesKey = "tombstones"
 )
 
@@ -28,7 +28,7 @@ type tombstones struct {
 // Tombstone implements shard.Journal.
 func (t *tombstones) Tombstone(tenant string) (shard.Tombstone, error) {
 	tombstone := shard.Tombstone{Tenant: tenant}
-	err := t.insist("give the tenant's tombstone", func(ctx context.Context) error {
+	err := t.retry("give the tenant's tombstone", func(ctx context.Context) error {
 		entry, err := t.settings.Get(ctx, tombstonePrefix+tenant)
 		if err == nil {
 			return json.Unmarshal(entry.Value(), &tombstone)
@@ -46,7 +46,7 @@ func (t *tombstones) SetTombstone(tombstone shard.Tombstone) error {
 	if err != nil {
 		return err
 	}
-	return t.insist("store the tenant's tombstone", func(ctx context.Context) error {
+	return t.retry("store the tenant's tombstone", func(ctx context.Context) error {
 		_, err := t.settings.Put(ctx, tombstonePrefix+tombstone.Tenant, text)
 		return err
 	})
@@ -60,7 +60,7 @@ func (t *tombstones) add(added shard.Tombstone) error {
 	return t.SetTombstone(kept.Join(added))
 }
 
-// learnEra does at once for one tenant what follow does soon.
+// learnEra reads one tenant's tombstone now, without waiting for the watcher in follow.
 func (t *tombstones) learnEra(tenant string) error {
 	tombstone, err := t.Tombstone(tenant)
 	t.learn(tombstone.Past)
@@ -74,10 +74,10 @@ func (t *tombstones) follow() error {
 	}
 	watcher, err := t.settings.Watch(t.ctx, tombstonePrefix+"*")
 	if err != nil {
-		return failed("give the tombstones", err)
+		return unavailable("give the tombstones", err)
 	}
 	if !t.learnFrom(watcher) {
-		return failed("give the tombstones", errors.New("the list broke off"))
+		return unavailable("give the tombstones", errors.New("the list broke off"))
 	}
 	t.running.Go(func() {
 		for ; t.ctx.Err() == nil; pause(t.ctx, retryPause) {
@@ -104,9 +104,10 @@ func (t *tombstones) learnFrom(watcher jetstream.KeyWatcher) bool {
 	return false
 }
 
+// complete gives a tombstone to each tenant that was deleted in format 1, which marked a delete only in the log.
 func (t *tombstones) complete() error {
 	if _, err := t.settings.Get(t.ctx, tombstonesKey); !errors.Is(err, jetstream.ErrKeyNotFound) {
-		return failed("give the settings", err)
+		return unavailable("give the settings", err)
 	}
 	names, err := t.logs.tenantNames(t.ctx)
 	if err != nil {
@@ -115,9 +116,9 @@ func (t *tombstones) complete() error {
 	err = eachTenant(names, func(name string) error {
 		message, err := t.logs.streams[streamOf(name)].GetLastMsgForSubject(t.ctx, logSubject(name))
 		if err != nil {
-			return failed("give the log", err)
+			return unavailable("give the log", err)
 		}
-		if last, _ := parseRecord(message.Header.Get(recordHeader)); !last.Gone {
+		if last, _ := parseRecord(message.Header.Get(recordHeader)); !last.Deleted {
 			return nil
 		}
 		return t.add(shard.Tombstone{Tenant: name, DeletedAt: message.Time.UnixMicro()})
@@ -126,5 +127,5 @@ func (t *tombstones) complete() error {
 		return err
 	}
 	_, err = t.settings.PutString(t.ctx, tombstonesKey, "complete")
-	return failed("store the settings", err)
+	return unavailable("store the settings", err)
 }

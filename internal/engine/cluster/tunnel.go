@@ -20,16 +20,16 @@ import (
 
 // Nodes speak HTTP/2 to each other through NATS, so that they need no other
 // port or credentials, and so that streams and large bodies get flow control.
-// A frame is a tunnel's id, its own number, and bytes; no bytes close the tunnel.
+// A frame is a tunnel's id, its own number, and data. A frame without data closes the tunnel.
 
 const (
 	tunnelSubject = "actord.tunnel."
 	frameHead     = 16
 	frameBytes    = 128 << 10
-	// dialer is set in the id of the frames that go toward the listener.
+	// dialer is the bit of a frame's id that is set from the side that opened the tunnel, and clear on the way back.
 	dialer        = 1 << 63
 	clientTunnels = 8
-	// queuedFrames bounds what waits for HTTP/2, which reads promptly.
+	// queuedFrames bounds the frames that HTTP/2 has not read yet. A tunnel with more is closed.
 	queuedFrames = 4096
 )
 
@@ -65,22 +65,22 @@ func newTunnels(e *env) *tunnels {
 	// A stream that is not read must leave most of its tunnel's window to the others.
 	windows := *config
 	windows.MaxReceiveBufferPerStream, windows.MaxReceiveBufferPerConnection = 64<<10, 4<<20-1
-	t.server = &http.Server{Protocols: protocols, HTTP2: &windows, ReadHeaderTimeout: patience, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug)}
+	t.server = &http.Server{Protocols: protocols, HTTP2: &windows, ReadHeaderTimeout: electionTime, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug)}
 	return t
 }
 
-// way is the way to one node.
-type way struct {
+// peerTransport sends requests to the node with an id.
+type peerTransport struct {
 	*http.Transport
 	id string
 }
 
-func (t *tunnels) to(id string) http.RoundTripper { return way{t.transport, id} }
+func (t *tunnels) to(id string) http.RoundTripper { return peerTransport{t.transport, id} }
 
-func (w way) RoundTrip(request *http.Request) (*http.Response, error) {
+func (w peerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	addressed := *request
 	addressed.URL = new(*request.URL)
-	// The port picks a tunnel. Clients' streams, which can back up, are spread over others than that of the nodes' own calls.
+	// The transport keeps one tunnel for each port. Nodes' own calls get one to themselves, since clients' streams can back up.
 	port := uint64(1)
 	if !strings.HasPrefix(request.URL.Path, peerPrefix) {
 		port = 2 + xxhash.Sum64String(request.Header.Get("Authorization"))%clientTunnels

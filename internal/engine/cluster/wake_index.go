@@ -20,15 +20,15 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 )
 
-// wake is a tenant's entry in the cluster's wake index. A tenant without tasks has none.
-type wake struct {
+// wakeEntry is a tenant's entry in the wake index. A sleeping tenant without tasks has none, and an empty entry is due at once.
+type wakeEntry struct {
 	Due int64 `json:"due,omitzero"`
-	// Since is when the tenant fell asleep. If the clock is set back to before that, Due is in doubt.
+	// Since is when the tenant fell asleep. If the clock is set back to before that, Due may be too late, so the tenant is woken at once.
 	Since int64 `json:"since,omitzero"`
-	// FailedIn, if set, is the revision of the app in which work last failed. A later one makes it due.
+	// FailedIn, if set, is the revision of the app in which the tenant's work last failed. A later deploy wakes it to try again.
 	FailedIn int64 `json:"failed_in,omitzero"`
-	// Holder, if set, is the process that has the tenant awake. To all others it is due.
-	Holder string `json:"holder,omitzero"`
+	// AwakeIn, if set, is the id of the process that has the tenant awake. Any other that comes to own the tenant wakes it at once.
+	AwakeIn string `json:"holder,omitzero"`
 }
 
 type alarm struct {
@@ -36,8 +36,7 @@ type alarm struct {
 	tenant string
 }
 
-// wakeIndex is the cluster's wake index. Every node has all of it in memory,
-// so that it can take over at once.
+// wakeIndex is the node.Index of a cluster: a bucket, of which every node has a copy in memory so that it can take over at once.
 type wakeIndex struct {
 	*env
 	bucket  bucket
@@ -47,25 +46,25 @@ type wakeIndex struct {
 	changed node.Signal
 
 	mu      sync.Mutex
-	entries map[string]wake
+	entries map[string]wakeEntry
 	letters map[string]int64
-	// held has the version of the entry of each tenant that is awake here.
-	held map[string]uint64
-	// alarms holds this node's tenants by time, and set the time of each.
-	alarms *btree.BTreeG[alarm]
-	set    map[string]int64
+	// awakeHere holds, for each tenant that is awake on this node, the version of the entry that says so.
+	awakeHere map[string]uint64
+	// alarms orders the tenants that this node owns by due time, and alarmTimes finds a tenant's place in it.
+	alarms     *btree.BTreeG[alarm]
+	alarmTimes map[string]int64
 }
 
 func newWakeIndex(members *members, logs *logs, clock clock.Clock) *wakeIndex {
 	return &wakeIndex{
-		env: members.env, members: members, logs: logs, clock: clock, changed: make(node.Signal, 1), entries: map[string]wake{}, letters: map[string]int64{}, held: map[string]uint64{}, set: map[string]int64{},
+		env: members.env, members: members, logs: logs, clock: clock, changed: make(node.Signal, 1), entries: map[string]wakeEntry{}, letters: map[string]int64{}, awakeHere: map[string]uint64{}, alarmTimes: map[string]int64{},
 		alarms: btree.NewG(16, func(a, b alarm) bool { return a.at < b.at || a.at == b.at && a.tenant < b.tenant }),
 	}
 }
 
-func (w *wakeIndex) put(tenant string, entry wake) (version uint64, err error) {
+func (w *wakeIndex) put(tenant string, entry wakeEntry) (version uint64, err error) {
 	text, _ := json.Marshal(entry)
-	err = w.insist("note the tenant's work", func(ctx context.Context) (err error) {
+	err = w.retry("note the tenant's work", func(ctx context.Context) (err error) {
 		version, err = w.bucket.Put(ctx, tenant, text)
 		return err
 	})
@@ -74,22 +73,22 @@ func (w *wakeIndex) put(tenant string, entry wake) (version uint64, err error) {
 
 // Awake implements reactions.WakeIndex.
 func (w *wakeIndex) Awake(tenant string) error {
-	version, err := w.put(tenant, wake{Holder: w.id})
+	version, err := w.put(tenant, wakeEntry{AwakeIn: w.id})
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held[tenant] = version
+	w.awakeHere[tenant] = version
 	return err
 }
 
 // Asleep implements reactions.WakeIndex. The entry changes only if nobody else
-// has written it since, so an owner that was deposed cannot hide later work.
+// has written it since, so an owner that was replaced cannot hide the work of the next.
 func (w *wakeIndex) Asleep(tenant string, due int64, failing bool) (err error) {
 	w.mu.Lock()
-	version := w.held[tenant]
+	version := w.awakeHere[tenant]
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
 	defer cancel()
-	entry := wake{Due: max(due, 1), Since: w.clock.Now()}
+	entry := wakeEntry{Due: max(due, 1), Since: w.clock.Now()}
 	if failing {
 		entry.FailedIn = w.revision()
 	}
@@ -104,7 +103,7 @@ func (w *wakeIndex) Asleep(tenant string, due int64, failing bool) (err error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.held, tenant)
+	delete(w.awakeHere, tenant)
 	return nil
 }
 
@@ -112,7 +111,7 @@ func (w *wakeIndex) Asleep(tenant string, due int64, failing bool) (err error) {
 func (w *wakeIndex) Abandoned(tenant string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.held, tenant)
+	delete(w.awakeHere, tenant)
 	w.setAlarm(tenant, w.clock.Now()+retryPause.Microseconds())
 }
 
@@ -122,27 +121,29 @@ func (w *wakeIndex) wakeAll(ctx context.Context) error {
 	putting.SetLimit(requestsAtOnce)
 	for _, name := range names {
 		putting.Go(func() error {
-			_, err := w.put(name, wake{})
+			_, err := w.put(name, wakeEntry{})
 			return err
 		})
 	}
 	return cmp.Or(err, putting.Wait())
 }
 
+// setAlarm replaces a tenant's alarm, or only removes it if another node owns the tenant. The caller holds mu.
 func (w *wakeIndex) setAlarm(tenant string, at int64) {
-	w.alarms.Delete(alarm{w.set[tenant], tenant})
-	if delete(w.set, tenant); at == store.Never || !w.members.Owns(tenant) {
+	w.alarms.Delete(alarm{w.alarmTimes[tenant], tenant})
+	if delete(w.alarmTimes, tenant); at == store.Never || !w.members.Owns(tenant) {
 		return
 	}
-	w.set[tenant] = at
+	w.alarmTimes[tenant] = at
 	w.alarms.ReplaceOrInsert(alarm{at, tenant})
 	w.changed.Raise()
 }
 
-func (w *wakeIndex) reconsider(tenant string) {
+// reschedule sets a tenant's alarm from its entry. The caller holds mu.
+func (w *wakeIndex) reschedule(tenant string) {
 	entry, ok := w.entries[tenant]
-	switch _, held := w.held[tenant]; {
-	case !ok || held && entry.Holder == w.id:
+	switch _, awakeHere := w.awakeHere[tenant]; {
+	case !ok || awakeHere && entry.AwakeIn == w.id:
 		w.setAlarm(tenant, store.Never)
 	case entry.FailedIn != 0 && entry.FailedIn < w.revision():
 		w.setAlarm(tenant, 0)
@@ -153,15 +154,15 @@ func (w *wakeIndex) reconsider(tenant string) {
 	}
 }
 
-func (w *wakeIndex) reconsiderAll() {
+func (w *wakeIndex) rescheduleAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for tenant := range w.entries {
-		w.reconsider(tenant)
+		w.reschedule(tenant)
 	}
 }
 
-// watch keeps the entries current.
+// watch keeps the copy in memory current, until the cluster closes.
 func (w *wakeIndex) watch() {
 	for ; w.ctx.Err() == nil; pause(w.ctx, retryPause) {
 		watcher, err := w.bucket.WatchAll(w.ctx)
@@ -170,13 +171,13 @@ func (w *wakeIndex) watch() {
 		}
 		for update := range watcher.Updates() {
 			if update != nil {
-				w.note(update)
+				w.applyUpdate(update)
 			}
 		}
 	}
 }
 
-func (w *wakeIndex) note(update jetstream.KeyValueEntry) {
+func (w *wakeIndex) applyUpdate(update jetstream.KeyValueEntry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if tenant, ok := strings.CutPrefix(update.Key(), lettersPrefix); ok {
@@ -185,14 +186,14 @@ func (w *wakeIndex) note(update jetstream.KeyValueEntry) {
 		}
 		return
 	}
-	var entry wake
+	var entry wakeEntry
 	_ = json.Unmarshal(update.Value(), &entry) // one that cannot be read is due
 	if w.entries[update.Key()] = entry; update.Operation() != jetstream.KeyValuePut {
 		delete(w.entries, update.Key())
 	}
-	// What this node has just written itself is no news.
-	if entry.Holder != w.id {
-		w.reconsider(update.Key())
+	// This node's own Awake needs no alarm.
+	if entry.AwakeIn != w.id {
+		w.reschedule(update.Key())
 	}
 }
 
@@ -223,7 +224,7 @@ func (w *wakeIndex) PutBack(tenant string, cause error) {
 }
 
 // ClockSetBack implements node.DueTenants.
-func (w *wakeIndex) ClockSetBack() { w.reconsiderAll() }
+func (w *wakeIndex) ClockSetBack() { w.rescheduleAll() }
 
 // Changed implements node.DueTenants.
 func (w *wakeIndex) Changed() node.Signal { return w.changed }
@@ -233,8 +234,8 @@ func (w *wakeIndex) drop(tenant string) {
 	_ = w.bucket.Purge(w.ctx, tenant, jetstream.PurgeTTL(time.Hour))
 }
 
-// notePublishing wakes all tenants when publishing is new, since sleepers have events to publish too.
-func (w *wakeIndex) notePublishing(settings *bucket) {
+// wakeForPublishing wakes all tenants when publishing has just been turned on, since sleeping ones have events to publish too.
+func (w *wakeIndex) wakeForPublishing(settings *bucket) {
 	now := strconv.FormatBool(w.config.Publish)
 	for w.ctx.Err() == nil {
 		before, err := settings.Get(w.ctx, "publishing")

@@ -55,8 +55,8 @@ func (a Admin) With(token string) (Admin, error) {
 	return a, nil
 }
 
-// Keeping is With for a token that the server keeps in a file.
-func (a Admin) Keeping(token string) (Admin, error) {
+// WithStored is With for a token that the server keeps in a file.
+func (a Admin) WithStored(token string) (Admin, error) {
 	a, err := a.With(token)
 	if err == nil {
 		a.Token = token

@@ -16,13 +16,13 @@ import (
 // keptRevisions is how many revisions of each module stay for a rollback.
 const keptRevisions = 20
 
-// App is the record of what is deployed, but for native modules.
+// App is the stored record of what is deployed. It leaves out native modules.
 type App struct {
 	// Revision counts the changes.
 	Revision int64 `json:"revision"`
 	// Retired names the policies and processes that were deployed once, and are not now.
 	Retired []string `json:"retired"`
-	// RetiredForms is the catalog's, which the modules alone do not tell.
+	// RetiredForms is the catalog's. It is stored since it cannot be derived from the modules that are deployed now.
 	RetiredForms []catalog.Form `json:"retired_forms,omitzero"`
 	// Modules holds the kept revisions by name, newest first.
 	Modules []client.Module `json:"modules"`
@@ -41,8 +41,8 @@ func (a App) Active(name string) client.Module {
 	return client.Module{}
 }
 
-// record replaces a module's active revision with added, or with none if that has no size.
-func (a *App) record(added client.Module) {
+// setActive makes added the active revision of its module or, if added.Bytes is 0, leaves the module without one.
+func (a *App) setActive(added client.Module) {
 	added.Revision, added.Active, added.Manifest = 1, true, nil
 	modules := slices.Clone(a.Modules)
 	for i := range modules {
@@ -83,10 +83,10 @@ func (d *Deployer) install(next App, deployed *catalog.Catalog, files map[string
 	if err != nil {
 		return err
 	}
-	// Nobody is to be woken for the deploy before it is in effect.
+	// The transaction below makes tenants due, and they must not be woken before the new catalog is in effect.
 	d.index.mu.Lock()
 	defer d.index.mu.Unlock()
-	// A tenant that falls asleep during the deploy is on this list or the next.
+	// Awake tenants are told below. They are also listed now, so that one which falls asleep meanwhile is not missed.
 	awake := d.shards.Awake()
 	err = d.db.Durably(func(db *sqlitewriter.Writer) {
 		for hash, file := range files {
@@ -95,7 +95,7 @@ func (d *Deployer) install(next App, deployed *catalog.Catalog, files map[string
 		db.Write(`UPDATE node SET app = ?`).TextBytes(text).Run()
 		db.Write(`DELETE FROM code WHERE hash NOT IN (SELECT value ->> 'hash' FROM node, json_each(app, '$.modules'))`).Run()
 		db.Write(`UPDATE wake SET due = 0 WHERE failing AND due > 0`).Run()
-		if revives(d.Catalog(), deployed) {
+		if reactionReturns(d.Catalog(), deployed) {
 			d.index.wakeAll(db)
 		}
 	})
@@ -113,8 +113,8 @@ func (d *Deployer) install(next App, deployed *catalog.Catalog, files map[string
 	return nil
 }
 
-// revives reports whether a reaction returns, which may mean work for any tenant.
-func revives(current, next *catalog.Catalog) bool {
+// reactionReturns reports whether next has a reaction that was removed earlier. Any tenant may have tasks that wait for it.
+func reactionReturns(current, next *catalog.Catalog) bool {
 	return slices.ContainsFunc(current.Retired, func(name string) bool { return next.Reaction(name) != nil })
 }
 

@@ -27,7 +27,7 @@ type Backups struct {
 
 // Backup returns a tenant as it is between two turns, unless its file is damaged. The caller must close it.
 func (b *Backups) Backup(tenant string) (*shard.Copy, error) {
-	// A file from format 1 does not say whose it is. On a full disk its backup goes without that.
+	// A file of format 1 does not name its tenant, so add that for a restore to check. A full disk must not stop the backup.
 	err := b.shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		if owner := store.Owner(tenant); s.Store().Mark(owner.Name) != owner.Value {
 			s.Append(&store.Batch{Marks: []store.Mark{owner}})
@@ -46,7 +46,7 @@ func (b *Backups) Restore(tenant, path string, options client.RestoreOptions) er
 }
 
 func (b *Backups) restoreTenant(tenant, path string, options client.RestoreOptions, allowed func() error) error {
-	backup, err := examine(path, tenant, options.Rename)
+	backup, err := checkBackup(path, tenant, options.Rename)
 	if err != nil {
 		return err
 	}
@@ -61,10 +61,10 @@ func (b *Backups) restoreTenant(tenant, path string, options client.RestoreOptio
 			}
 		}
 		b.forgetGuests(tenant)
-		// Its tasks must be found also after a crash right now.
+		// The backup may have tasks, so the tenant must be woken even if the node crashes now.
 		return b.index.Awake(tenant)
 	}})
-	// Also a restore that failed may have taken effect, or interrupted the tenant's work.
+	// Even a restore that failed may have taken effect, or interrupted the tenant's work.
 	if b.shards.Eras.Past(tenant).Era != era {
 		b.Forget(tenant)
 	}
@@ -74,8 +74,8 @@ func (b *Backups) restoreTenant(tenant, path string, options client.RestoreOptio
 	return err
 }
 
-// examine refuses a file that is no sound backup, or that may not become tenant.
-func examine(path, tenant string, rename bool) (store.Summary, error) {
+// checkBackup refuses a file that is no sound backup, or that may not become tenant.
+func checkBackup(path, tenant string, rename bool) (store.Summary, error) {
 	if err := store.Check(path); err != nil {
 		return store.Summary{}, app.Errorf(app.Invalid, "that is no sound backup of a tenant: %v", err)
 	}
@@ -95,7 +95,8 @@ func examine(path, tenant string, rename bool) (store.Summary, error) {
 	return backup.Summary(), err
 }
 
-// checkContacts refuses to turn back one side of what passed between two tenants.
+// checkContacts refuses a restore if the tenant has exchanged calls or sends
+// with others since the backup, since only its side of them would be undone.
 func checkContacts(tenant string, present shard.Present, backup store.Summary) error {
 	var latest store.Summary
 	var others []string
@@ -154,8 +155,8 @@ func (b *Backups) deleteTenant(tenant string, allowed func() error) error {
 	return err
 }
 
-// forgetGuests is for the check of a restore or a delete, which runs last while the tenant is closed.
-// Forget alone would come too late for a command that waits to be the first of the new era.
+// forgetGuests drops the guest instances that have served a tenant. A restore or a delete calls it while
+// the tenant is still closed, since by the time of Forget a waiting command may have run on one of them.
 func (b *Backups) forgetGuests(tenant string) { b.host.Forget(tenant) }
 
 // Forget drops what the node has in memory of a tenant that was restored or deleted.

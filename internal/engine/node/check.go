@@ -19,10 +19,10 @@ type Finding struct {
 	Fault string `json:"fault"`
 }
 
-// BackupFile lists what a backup of all tenants holds. Such a folder has tenants as a data folder has.
+// BackupFile lists what a backup of all tenants holds. The backup's folder keeps tenants' files where a data folder does.
 const BackupFile = "backup.json"
 
-// Check reads all files of a data folder or a backup, also while a server has it open. It tells each before it reads one.
+// Check reads all files of a data folder or a backup, even while a server has it open. It calls each before every file, to show progress.
 func Check(ctx context.Context, dir string, each func(done, total int)) (findings []Finding, err error) {
 	folder := TenantsFolder(dir)
 	names, err := folder.Names()

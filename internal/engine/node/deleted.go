@@ -30,8 +30,8 @@ func (b *Backups) Deleted(after string, limit int64) (page []client.Deleted, _ e
 	return page, nil
 }
 
-// NoteDeleted takes an entry of another server's list of deleted tenants.
-func (b *Backups) NoteDeleted(deleted client.Deleted) error {
+// AddDeleted takes an entry of another server's list of deleted tenants.
+func (b *Backups) AddDeleted(deleted client.Deleted) error {
 	tombstone, err := tombstoneOf(deleted)
 	if err != nil {
 		return err

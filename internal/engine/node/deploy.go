@@ -87,7 +87,7 @@ func (d *Deployer) Rollback(ctx context.Context, options client.DeployOptions, n
 func (d *Deployer) apply(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
 	cluster := d.config.Cluster
 	if cluster == nil {
-		return d.applyHere(ctx, options, changes, step)
+		return d.applyLocally(ctx, options, changes, step)
 	}
 	// Once it is shared it must be announced, also if the client has gone.
 	ctx = context.WithoutCancel(ctx)
@@ -95,14 +95,14 @@ func (d *Deployer) apply(ctx context.Context, options client.DeployOptions, chan
 		return nil, err
 	}
 	before := d.Catalog()
-	deployments, err := d.applyHere(ctx, options, changes, step)
+	deployments, err := d.applyLocally(ctx, options, changes, step)
 	if err == nil && d.Catalog() != before {
-		cluster.App.Announce(ctx, revives(before, d.Catalog()))
+		cluster.App.Announce(ctx, reactionReturns(before, d.Catalog()))
 	}
 	return deployments, err
 }
 
-func (d *Deployer) applyHere(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
+func (d *Deployer) applyLocally(ctx context.Context, options client.DeployOptions, changes []change, step restoreStep) ([]client.Deployment, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	current, record, files := d.Catalog(), d.App(), map[string][]byte{}
@@ -134,7 +134,7 @@ func (d *Deployer) applyHere(ctx context.Context, options client.DeployOptions, 
 		}
 		if result.Changed = !options.DryRun && !slices.Contains(current.Modules, c.Module); result.Changed {
 			changed, result.Deployed = true, client.Time(d.config.Clock.Now())
-			if record.record(result.Module); c.file != nil {
+			if record.setActive(result.Module); c.file != nil {
 				files[result.Hash] = c.file
 			}
 		}
@@ -160,7 +160,7 @@ func needsForce(result *client.Deployment, remedies []string) error {
 	return app.Errorf(app.Conflict, "that would remove from %s: %s; %s", result.Name, strings.Join(result.Removed, ", "), advice)
 }
 
-// successor checks the app that changes would make.
+// successor returns the catalog that changes would make, or why it is invalid.
 func successor(current *catalog.Catalog, changes []change) (*catalog.Catalog, error) {
 	modules := slices.DeleteFunc(slices.Clone(current.Modules), func(old *catalog.Module) bool {
 		return slices.ContainsFunc(changes, func(c change) bool { return c.name == old.Manifest.Name })

@@ -15,18 +15,18 @@ import (
 
 const (
 	feedPage = 512
-	// portionBytes is about the most that a subscriber takes at once, and holds if its client stops reading.
-	portionBytes = 256 << 10
-	// A hub keeps so many of the newest events, or bytes, for all its subscribers.
+	// batchBytes is about the most that Subscription.Next returns at once, and so what a client that stops reading keeps in memory.
+	batchBytes = 256 << 10
+	// A hub caches at most so many of the newest events, and so many bytes of them, for all its subscribers.
 	recentEvents = 2048
 	recentBytes  = 2 << 20
 	// backlogReaders bounds the subscribers of one tenant that read older events at once.
 	backlogReaders = 2
-	// showers bounds the feed handlers that run at once for one tenant.
-	showers = 4
+	// rendersAtOnce bounds the feed handlers that run at once for one tenant.
+	rendersAtOnce = 4
 )
 
-// Cursor is a place in a tenant's events. Its Era may be shard.Any.
+// Cursor is a position in a tenant's events, with the era in which it was read. A restore or a delete begins a new era. Era may be shard.Any.
 type Cursor struct{ Position, Era int64 }
 
 // check refuses a cursor into a history that the tenant no longer has.
@@ -70,19 +70,20 @@ type Feeds struct {
 	catalog func() *catalog.Catalog
 	log     *slog.Logger
 
-	mu       sync.RWMutex
-	hubs     map[string]*hub
-	watchers map[*func()]string
+	mu     sync.RWMutex
+	hubs   map[string]*hub
+	onMove map[*func()]string
 }
 
-// hub is what the subscribers of one tenant share.
+// hub is what the subscribers of one tenant share: where its events end, limits on their work, and a cache of the newest events.
 type hub struct {
-	subscribers      int
-	head             atomic.Pointer[head]
-	backlog, showing chan struct{}
+	subscribers int
+	head        atomic.Pointer[head]
+	// These are semaphores for backlogReaders and rendersAtOnce.
+	backlog, rendering chan struct{}
 
 	mu sync.Mutex
-	// recent holds all events from after+1 on that have been fetched.
+	// recent holds consecutive events, from the position after+1 on. bytes is the size of their payloads.
 	recent []*entry
 	after  int64
 	bytes  int
@@ -102,23 +103,23 @@ func (f *Feeds) Committed(s *shard.Shard) {
 		return
 	}
 	if old := h.head.Load(); s.Store().Position() > old.position && h.head.CompareAndSwap(old, &head{s.Store().Position(), s.Store().Era(), make(chan struct{})}) {
-		// Waking thousands takes time, which is not the actor's to spend.
+		// Waking thousands of subscribers takes time, and this runs on the tenant's actor.
 		go close(old.moved)
 	}
 }
 
-// ended is the head of a hub whose subscribers must start again.
+// ended is the head of a hub that End has dropped. Its subscribers must subscribe again.
 var ended = &head{position: math.MaxInt64}
 
 // OnMove has End call moved for a tenant, until it is stopped. moved must not block.
 func (f *Feeds) OnMove(tenant string, moved func()) (stop func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.watchers[&moved] = tenant
+	f.onMove[&moved] = tenant
 	return func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		delete(f.watchers, &moved)
+		delete(f.onMove, &moved)
 	}
 }
 
@@ -126,7 +127,7 @@ func (f *Feeds) OnMove(tenant string, moved func()) (stop func()) {
 func (f *Feeds) End(gone func(tenant string) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for moved, tenant := range f.watchers {
+	for moved, tenant := range f.onMove {
 		if gone(tenant) {
 			(*moved)()
 		}

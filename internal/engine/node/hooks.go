@@ -18,8 +18,8 @@ const hookWindow = 30 * 24 * time.Hour
 
 var errBadSignature = app.Errorf(app.Unauthorized, "the webhook's signature is missing or wrong")
 
-// Reception is what a webhook's handler made of a delivery.
-type Reception struct {
+// HookResult is what a webhook's handler made of a delivery.
+type HookResult struct {
 	// Request holds the one call that it named, and is nil if it named none.
 	Request *reactions.Request
 	// Response is nil unless the handler answers the provider itself.
@@ -73,39 +73,39 @@ type Webhooks struct {
 	catalog func() *catalog.Catalog
 }
 
-// Receive runs a webhook's handler. It applies nothing yet.
-func (w *Webhooks) Receive(name string, headers []app.Header, body []byte, trace string) (Reception, error) {
+// Receive runs a webhook's handler, which verifies the delivery and may name a call. The caller makes that call.
+func (w *Webhooks) Receive(name string, headers []app.Header, body []byte, trace string) (HookResult, error) {
 	deployed := w.catalog()
 	hook := deployed.Hook(name)
 	if hook == nil {
-		return Reception{}, app.Errorf(app.NotFound, "no webhook %.80q", name)
+		return HookResult{}, app.Errorf(app.NotFound, "no webhook %.80q", name)
 	}
 	keys, err := parseHookKeys(w.config.Hooks[name])
 	if err != nil {
 		w.config.Log.Error("a webhook has no secret; start the server with --hook NAME=VARIABLE", "hook", name, "error", err)
-		return Reception{}, app.Errorf(app.Unavailable, "the webhook has no secret yet")
+		return HookResult{}, app.Errorf(app.Unavailable, "the webhook has no secret yet")
 	}
 	host := &hookHost{keys: keys}
 	request := &app.Request{Kind: app.Receive, Target: app.Target{Name: name}, Time: w.config.Clock.Now(), Payload: body, Headers: headers}
 	_, err = hook.Module.Invoke(context.Background(), deployed.Limits.CommandTime, request, host)
 	switch {
 	case app.CodeOf(err).Environmental():
-		return Reception{}, err
+		return HookResult{}, err
 	case !host.verified && host.refusal != nil:
-		return Reception{}, app.Errorf(app.Unauthorized, "%v", host.refusal)
+		return HookResult{}, app.Errorf(app.Unauthorized, "%v", host.refusal)
 	case !host.verified && err != nil:
-		return Reception{}, errBadSignature
+		return HookResult{}, errBadSignature
 	case !host.verified && !host.onlyResponds():
-		return Reception{}, app.Errorf(app.Unauthorized, "the webhook's handler verified no signature")
+		return HookResult{}, app.Errorf(app.Unauthorized, "the webhook's handler verified no signature")
 	case err != nil:
-		return Reception{}, catalog.Report(w.config.Log, "", name, err)
+		return HookResult{}, catalog.Report(w.config.Log, "", name, err)
 	case host.delivery == nil:
-		return Reception{Response: host.response}, nil
+		return HookResult{Response: host.response}, nil
 	}
 	cause := app.Cause{Caller: app.Caller{Role: app.Internal, Subject: name}, Trace: trace}
 	call := keyed(shard.Resolve(deployed, host.delivery.Message, catalog.ForHandlers), cause, &host.delivery.Key)
 	if call.Refused = cmp.Or(app.CheckTenant(call.Target.Tenant), call.Refused); call.Refused == nil {
 		call.Once.Window = max(call.Once.Window, hookWindow)
 	}
-	return Reception{&reactions.Request{Tenant: call.Target.Tenant, From: shard.Reader, Calls: []*shard.Call{call}, Catalog: deployed}, host.response}, nil
+	return HookResult{&reactions.Request{Tenant: call.Target.Tenant, From: shard.Reader, Calls: []*shard.Call{call}, Catalog: deployed}, host.response}, nil
 }

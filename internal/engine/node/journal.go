@@ -33,7 +33,8 @@ const (
 
 func journalFolder(dir string) string { return filepath.Join(dir, "journal") }
 
-// openJournal makes due each tenant that has records there, since the wake index may have lost its last changes.
+// openJournal opens the local journal. It makes due each tenant that has records
+// there, since a crash may have lost the last changes to the wake index.
 func openJournal(config *Config, db *sqlitewriter.Shared) (shard.LocalJournal, error) {
 	folder := TenantsFolder(config.Dir)
 	log, err := journal.Open(journal.Config{
@@ -64,7 +65,7 @@ func (f *Folder) chooseJournal(config *Config) error {
 		return err
 	}
 	if config.Cluster != nil {
-		f.journal, err = config.Cluster.Journal, retireJournal(local, f.db)
+		f.journal, err = config.Cluster.Journal, drainJournal(local, f.db)
 	} else {
 		f.journal, f.local = local, &local
 	}
@@ -74,7 +75,7 @@ func (f *Folder) chooseJournal(config *Config) error {
 	return err
 }
 
-// Flush has the tenants' files take in all that the local journal holds, and removes that from it.
+// Flush writes all that the local journal holds to the tenants' files, and then trims it.
 func (f *Folder) Flush() error {
 	if f.local == nil {
 		return nil
@@ -82,8 +83,8 @@ func (f *Folder) Flush() error {
 	return f.local.Log.Trim()
 }
 
-// retireJournal leaves a folder's files whole and on their own, for a cluster to take them.
-func retireJournal(local shard.LocalJournal, db *sqlitewriter.Shared) error {
+// drainJournal applies the local journal to the tenants' files and closes it, since a cluster's journal takes its place.
+func drainJournal(local shard.LocalJournal, db *sqlitewriter.Shared) error {
 	if err := local.Close(); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (d *Deployer) Compile(ctx context.Context, file []byte) (Code, error) {
 // Prepare readies handlers that are part of this program, and WASM files.
 func (d *Deployer) Prepare(ctx context.Context, native []app.Module, files [][]byte) (codes []Code, err error) {
 	for _, handlers := range native {
-		// Nothing tells whether native code has changed, so it trusts no earlier snapshot.
+		// Native code has no hash that shows a change. A random one keeps it from using states that earlier code folded.
 		module, err := catalog.Describe(ctx, handlers, NativePrefix+rand.Text())
 		if err != nil {
 			return nil, err

@@ -137,7 +137,7 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 // wire makes the engine, and the parts that use it.
 func (n *Node) wire(services reactions.Services) {
 	config, deployed := &n.Config, n.Deployer.Catalog
-	n.Feeds = &Feeds{catalog: deployed, log: config.Log, hubs: map[string]*hub{}, watchers: map[*func()]string{}}
+	n.Feeds = &Feeds{catalog: deployed, log: config.Log, hubs: map[string]*hub{}, onMove: map[*func()]string{}}
 	n.Models = readmodel.New(readmodel.Config{Catalog: deployed, Limits: &config.Limits, Clock: config.Clock, Log: config.Log})
 	engine := reactions.Config{
 		Shards: shard.Config{
@@ -170,8 +170,8 @@ func (n *Node) Start() {
 	n.Restorer.start()
 }
 
-// prepare makes all tenants due that may have work which the index does not
-// know: those awake at a crash, or all of them if the index or publishing is new.
+// prepare reads the node's secret, or makes one for a new database. It also makes due the tenants that may have work which
+// the wake index lacks: those that were awake at a crash, or all if the database is new or publishing was just turned on.
 func (n *Node) prepare(db *sqlitewriter.Writer, index *localIndex) {
 	for row := range db.Read(`SELECT secret FROM node`).Rows() {
 		n.Secret = row.Bytes()

@@ -9,7 +9,8 @@ import (
 	"github.com/actord/actord/sqlitewriter"
 )
 
-// register is the journal's part of the node's database. It implements journal.Register.
+// register is what the node's database records about the journal: which segments exist, and
+// how far each tenant had come when its records were trimmed. It implements journal.Register.
 type register struct {
 	db      *sqlitewriter.Shared
 	tenants shard.Folder
@@ -55,7 +56,8 @@ func (r register) Extend(last int64) error {
 	return r.db.Durably(func(db *sqlitewriter.Writer) { db.Write(`UPDATE journal SET last = ?`).Int(last).Run() })
 }
 
-// Trim also syncs the wake index. Until then a tenant's records stand in for its entry there.
+// Trim also makes the wake index durable, as any synced commit of the database
+// does. Until then openJournal makes up for lost entries from the records.
 func (r register) Trim(first int64, heads map[string]journal.Head) error {
 	if err := files.SyncFolder(string(r.tenants)); err != nil {
 		return err

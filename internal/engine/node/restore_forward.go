@@ -125,7 +125,7 @@ func (f *rollForward) finish(tenant string, plan tenantPlan) error {
 	}
 	err := f.allowed()
 	if err == nil && plan.tombstone != nil {
-		err = f.backups.NoteDeleted(*plan.tombstone)
+		err = f.backups.AddDeleted(*plan.tombstone)
 	}
 	switch {
 	case err != nil:

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// maxMembers bounds a topic, since each arrival is told to all.
+	// maxMembers bounds the members of a topic, since each arrival is broadcast to all.
 	maxMembers = 1000
-	// MaxSaidBytes bounds a transient message, and what is told of a member.
-	MaxSaidBytes = 8 << 10
+	// MaxMessageBytes bounds a transient message, and a member's Info.
+	MaxMessageBytes = 8 << 10
 )
 
 // Presence is a member of a topic as the others know it.
@@ -27,8 +27,8 @@ type Presence struct {
 	Info jsontext.Value `json:"info"`
 }
 
-// News is what happens in a topic. Its Type is joined, left or said.
-type News struct {
+// RoomEvent is what happens in a topic. Its Type is joined, left or said.
+type RoomEvent struct {
 	Type   string         `json:"type"`
 	Member Presence       `json:"member"`
 	Data   jsontext.Value `json:"data,omitzero"`
@@ -39,8 +39,8 @@ type Member struct {
 	Presence
 	rooms *Rooms
 	topic topic
-	// tell must not block.
-	tell func(*News)
+	// notify is called under the lock of all rooms, so it must not block.
+	notify func(*RoomEvent)
 }
 
 type topic struct{ tenant, room, id string }
@@ -78,7 +78,7 @@ func (a *admission) Do(effect *app.Effect) (*app.Answer, error) {
 	return &app.Answer{Body: answer.Result}, err
 }
 
-// Admit asks a room's handler whether caller may join the topic in m's target, and returns what the others are to learn.
+// Admit asks a room's handler whether caller may join the topic in m's target, and returns the Info that the other members get.
 func (r *Rooms) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message, caller app.Caller) (info []byte, err error) {
 	request := &app.Request{Kind: app.Admit, Target: m.Target, Caller: caller}
 	if request.Payload, err = room.Accept(m.Payload); err == nil {
@@ -92,19 +92,19 @@ func (r *Rooms) Admit(ctx context.Context, room *catalog.Endpoint, m app.Message
 	if err != nil {
 		return nil, catalog.Report(r.config.Log, m.Target.Tenant, room.Name, err)
 	}
-	err = cmp.Or(room.CheckResult(response), catalog.CheckSize("member", response.Result, MaxSaidBytes))
+	err = cmp.Or(room.CheckResult(response), catalog.CheckSize("member", response.Result, MaxMessageBytes))
 	return response.Result, err
 }
 
 // Join adds a member to the topic that target names, and returns all who are then in it.
-func (r *Rooms) Join(target app.Target, info []byte, tell func(*News)) (*Member, []Presence, error) {
-	m := &Member{Presence{strings.ToLower(rand.Text()[:12]), info}, r, topic{target.Tenant, target.Name, target.ID}, tell}
+func (r *Rooms) Join(target app.Target, info []byte, notify func(*RoomEvent)) (*Member, []Presence, error) {
+	m := &Member{Presence{strings.ToLower(rand.Text()[:12]), info}, r, topic{target.Tenant, target.Name, target.ID}, notify}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.topics[m.topic]) >= maxMembers {
 		return nil, nil, app.Errorf(app.Conflict, "the topic is full: its limit is %d members", maxMembers)
 	}
-	m.announce("joined", nil)
+	m.broadcast("joined", nil)
 	r.topics[m.topic] = append(r.topics[m.topic], m)
 	var present []Presence
 	for _, each := range r.topics[m.topic] {
@@ -113,11 +113,11 @@ func (r *Rooms) Join(target app.Target, info []byte, tell func(*News)) (*Member,
 	return m, present, nil
 }
 
-func (m *Member) announce(what string, data []byte) {
-	news := &News{what, m.Presence, data}
+func (m *Member) broadcast(kind string, data []byte) {
+	event := &RoomEvent{kind, m.Presence, data}
 	for _, other := range m.rooms.topics[m.topic] {
 		if other != m {
-			other.tell(news)
+			other.notify(event)
 		}
 	}
 }
@@ -126,15 +126,15 @@ func (m *Member) announce(what string, data []byte) {
 func (m *Member) Say(data []byte) {
 	m.rooms.mu.Lock()
 	defer m.rooms.mu.Unlock()
-	m.announce("said", data)
+	m.broadcast("said", data)
 }
 
-// Leave must come once, and last.
+// Leave removes the member from its topic. It must be called once, after any Say.
 func (m *Member) Leave() {
 	r := m.rooms
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	m.announce("left", nil)
+	m.broadcast("left", nil)
 	if r.topics[m.topic] = slices.DeleteFunc(r.topics[m.topic], func(other *Member) bool { return other == m }); len(r.topics[m.topic]) == 0 {
 		delete(r.topics, m.topic)
 	}

@@ -19,7 +19,7 @@ type Subscription struct {
 	tenant     string
 	filter     store.EventFilter
 	after, era int64
-	// page is how many older events to fetch, so that few are read only to be dropped.
+	// page is how many older events to fetch at once. It adapts to their size, so that few are read beyond batchBytes and dropped.
 	page int64
 	// Feed, if set, names the declared feed through which Caller sees the events.
 	Feed   string
@@ -32,15 +32,16 @@ type Item struct {
 	JSON []byte
 }
 
-// entry is an event with the forms of it that all subscribers share.
+// entry is an event, with the JSON that was made of it so that subscribers can share that.
 type entry struct {
 	*app.Event
 	mu sync.Mutex
-	// shown has the raw event under nil.
-	shown map[*catalog.Endpoint]form
+	// rendered holds the event as each feed shows it, and the raw event under nil.
+	rendered map[*catalog.Endpoint]rendition
 }
 
-type form struct {
+// rendition is an event as one feed shows it. If it is personal it depends on the caller, and its text is not shared.
+type rendition struct {
 	text     []byte
 	personal bool
 }
@@ -50,7 +51,7 @@ func (f *Feeds) Subscribe(tenant string, filter store.EventFilter, after Cursor)
 	f.mu.Lock()
 	h := f.hubs[tenant]
 	if h == nil {
-		h = &hub{backlog: make(chan struct{}, backlogReaders), showing: make(chan struct{}, showers)}
+		h = &hub{backlog: make(chan struct{}, backlogReaders), rendering: make(chan struct{}, rendersAtOnce)}
 		h.head.Store(&head{moved: make(chan struct{})})
 		f.hubs[tenant] = h
 	}
@@ -60,7 +61,7 @@ func (f *Feeds) Subscribe(tenant string, filter store.EventFilter, after Cursor)
 	head := h.head.Load()
 	var err error
 	if head.position == 0 || after.check(Cursor{head.position, head.era}) != nil {
-		// Any turn tells the hub where the log ends.
+		// An empty read checks the cursor, and has Committed tell the hub where the events end.
 		_, _, err = f.scan(tenant, filter, after, 0)
 	}
 	if app.CodeOf(err) == app.NotFound && after.Position > 0 {
@@ -82,8 +83,8 @@ func (s *Subscription) Close() {
 	}
 }
 
-// Next returns the next events, which may be none. If the subscriber has had
-// all there are, it returns instead what is closed when more have come.
+// Next returns the next events, which may be none. If the subscriber has had all
+// there are, it returns instead a channel that is closed when more have come.
 func (s *Subscription) Next() (items []Item, more <-chan struct{}, err error) {
 	head := s.hub.head.Load()
 	if head == ended {
@@ -110,10 +111,10 @@ func (s *Subscription) Next() (items []Item, more <-chan struct{}, err error) {
 		feed, err = deployed.Feed(s.Feed, catalog.For(s.Caller.Role))
 	}
 	var i, bytes int
-	for ; i < len(entries) && err == nil && bytes < portionBytes; i++ {
+	for ; i < len(entries) && err == nil && bytes < batchBytes; i++ {
 		var text []byte
 		if e := entries[i]; s.filter.Admits(e.Aggregate, e.AggregateID) {
-			text, err = s.show(deployed, feed, e)
+			text, err = s.renderShared(deployed, feed, e)
 		}
 		if err == nil {
 			after = entries[i].Position
@@ -125,15 +126,15 @@ func (s *Subscription) Next() (items []Item, more <-chan struct{}, err error) {
 	if err != nil || i < len(entries) {
 		s.after = after
 	}
-	if s.page = min(2*s.page, feedPage); bytes >= portionBytes {
+	if s.page = min(2*s.page, feedPage); bytes >= batchBytes {
 		s.page = int64(i)
 	}
 	return items, nil, err
 }
 
-func (s *Subscription) show(deployed *catalog.Catalog, feed *catalog.Endpoint, e *entry) ([]byte, error) {
+func (s *Subscription) renderShared(deployed *catalog.Catalog, feed *catalog.Endpoint, e *entry) ([]byte, error) {
 	e.mu.Lock()
-	shared, known := e.shown[feed]
+	shared, known := e.rendered[feed]
 	if known {
 		if e.mu.Unlock(); !shared.personal {
 			return shared.text, nil
@@ -144,28 +145,29 @@ func (s *Subscription) show(deployed *catalog.Catalog, feed *catalog.Endpoint, e
 	defer e.mu.Unlock()
 	first, err := s.render(deployed, feed, e.Event)
 	if err == nil {
-		if e.shown[feed] = first; first.personal {
-			e.shown[feed] = form{personal: true}
+		if e.rendered[feed] = first; first.personal {
+			e.rendered[feed] = rendition{personal: true}
 		}
 	}
 	return first.text, err
 }
 
-func (s *Subscription) render(deployed *catalog.Catalog, feed *catalog.Endpoint, event *app.Event) (f form, err error) {
+func (s *Subscription) render(deployed *catalog.Catalog, feed *catalog.Endpoint, event *app.Event) (f rendition, err error) {
 	if feed == nil {
 		f.text, err = json.Marshal(client.EventOf(event))
 		return f, err
 	}
-	// Thousands wake at once, and each guest that runs takes an instance.
-	s.hub.showing <- struct{}{}
-	defer func() { <-s.hub.showing }()
+	// A commit wakes all subscribers at once, and each handler that runs needs a guest instance.
+	s.hub.rendering <- struct{}{}
+	defer func() { <-s.hub.rendering }()
 	if f.text, f.personal, err = deployed.Show(feed, s.tenant, s.Caller, *event); err != nil {
 		err = catalog.Report(s.feeds.log, s.tenant, feed.Name, err)
 	}
 	return f, err
 }
 
-// fromRecent serves a subscriber that is near the head.
+// fromRecent serves a subscriber from the hub's cache, which it extends if
+// need be. shared is false if the subscriber is too far behind for that.
 func (s *Subscription) fromRecent(position int64) (items []*entry, shared bool, err error) {
 	h := s.hub
 	h.mu.Lock()
@@ -195,7 +197,7 @@ func (s *Subscription) fromRecent(position int64) (items []*entry, shared bool, 
 func (s *Subscription) fetch(filter store.EventFilter, after, limit int64) (entries []*entry, through int64, err error) {
 	events, end, err := s.feeds.scan(s.tenant, filter, Cursor{after, s.era}, limit)
 	for _, event := range events {
-		entries = append(entries, &entry{Event: event, shown: map[*catalog.Endpoint]form{}})
+		entries = append(entries, &entry{Event: event, rendered: map[*catalog.Endpoint]rendition{}})
 	}
 	return entries, end.Position, err
 }

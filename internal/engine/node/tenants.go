@@ -39,7 +39,7 @@ func (n *Node) Rebuild(tenant, model string) error {
 	if err := n.Engine.Wake(tenant); err != nil {
 		return err
 	}
-	// Neither the new tables nor the wake index are in a commit.
+	// The journal covers neither the new tables nor the wake index, so both are synced here.
 	err := n.Shards.Derive(tenant, func(_ *shard.Shard, db store.Derived) error { return db.Sync() })
 	if err != nil && !errors.Is(err, shard.ErrFileClosed) {
 		return err

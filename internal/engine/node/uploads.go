@@ -77,7 +77,7 @@ func (u *Uploads) AddTenant(id, tenant, path string) error {
 	if err := app.CheckTenant(tenant); err != nil {
 		return err
 	}
-	if _, err := examine(path, tenant, false); err != nil {
+	if _, err := checkBackup(path, tenant, false); err != nil {
 		return err
 	}
 	file, err := os.Open(path)

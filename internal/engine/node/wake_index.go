@@ -69,7 +69,7 @@ func (w *localIndex) Asleep(tenant string, due int64, failing bool) error {
 func (w *localIndex) Abandoned(tenant string) { _ = w.Asleep(tenant, 0, false) }
 
 func (w *localIndex) NoteLetters(tenant string, open int64) {
-	_ = w.db.Do(func(db *sqlitewriter.Writer) { // the next look at the tenant notes it again
+	_ = w.db.Do(func(db *sqlitewriter.Writer) { // after a failure, the tenant's next report corrects it
 		switch {
 		case db.Read(`SELECT open FROM letters WHERE tenant = ?`).Text(tenant).Scalar() == open:
 		case open == 0:

@@ -33,7 +33,7 @@ type sharedApp struct {
 
 // read returns the cluster's app, and the version of its key, which is 0 if there is none.
 func (a *sharedApp) read() (shared node.App, version uint64, err error) {
-	err = a.insist("say what is deployed", func(ctx context.Context) error {
+	err = a.retry("say what is deployed", func(ctx context.Context) error {
 		entry, err := a.settings.Get(ctx, appKey)
 		if errors.Is(err, jetstream.ErrKeyNotFound) {
 			return nil
@@ -54,8 +54,8 @@ func (a *sharedApp) Refresh(ctx context.Context) error {
 		err = a.adopt(ctx, shared, false)
 	}
 	if err == nil && shared.Revision > before {
-		a.hurry.Raise()
-		a.wakes.reconsiderAll()
+		a.renewNow.Raise()
+		a.wakes.rescheduleAll()
 	}
 	return err
 }
@@ -66,15 +66,15 @@ func (a *sharedApp) awaitRevision(ctx context.Context, revision int64) error {
 		if err := a.Refresh(a.ctx); err != nil {
 			return err
 		}
-		if a.revision() < revision && (time.Since(began) > patience || !pause(ctx, retryPause/10)) {
+		if a.revision() < revision && (time.Since(began) > electionTime || !pause(ctx, retryPause/10)) {
 			return app.Errorf(app.Unavailable, "the node has not got revision %d of the app yet", revision)
 		}
 	}
 	return nil
 }
 
-// noteRevision catches up with a deploy whose announcement was missed.
-func (a *sharedApp) noteRevision(revision int64) {
+// refreshIfBehind loads a revision of the app in the background if this node lacks it, as after an announcement that it missed.
+func (a *sharedApp) refreshIfBehind(revision int64) {
 	if revision > a.revision() && a.ctx.Err() == nil && a.refreshing.CompareAndSwap(false, true) {
 		go func() {
 			defer a.refreshing.Store(false)
@@ -115,9 +115,9 @@ func (a *sharedApp) share(next node.App, after int64, files map[string][]byte) e
 		return app.Errorf(app.Conflict, "another deploy came first; repeat this one")
 	}
 	if err != nil {
-		// If it lands after all, no lease would tell the nodes.
-		defer a.noteRevision(next.Revision)
-		return failed("store the deploy", err)
+		// The write may have been stored all the same, and then no node would know to load it.
+		defer a.refreshIfBehind(next.Revision)
+		return unavailable("store the deploy", err)
 	}
 	for _, old := range before.Modules {
 		if !slices.ContainsFunc(next.Modules, func(m client.Module) bool { return m.Hash == old.Hash }) {
@@ -127,13 +127,13 @@ func (a *sharedApp) share(next node.App, after int64, files map[string][]byte) e
 	return nil
 }
 
-// Announce implements node.SharedApp. A node that does not answer learns of it from the leases.
+// Announce implements node.SharedApp. A node that does not answer sees the revision in this node's next heartbeat.
 func (a *sharedApp) Announce(ctx context.Context, wakeAll bool) {
-	ctx, cancel := context.WithTimeout(ctx, 4*patience)
+	ctx, cancel := context.WithTimeout(ctx, 4*electionTime)
 	defer cancel()
-	a.wakes.reconsiderAll()
-	a.hurry.Raise()
-	_, _ = askAll[none](ctx, a.peers, revisionPath, a.revision())
+	a.wakes.rescheduleAll()
+	a.renewNow.Raise()
+	_, _ = callPeers[none](ctx, a.peers, revisionPath, a.revision())
 	if wakeAll {
 		if err := a.wakes.wakeAll(ctx); err != nil {
 			a.log.Error("sleeping tenants will catch up only when they are next used", "error", err)

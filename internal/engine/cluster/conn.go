@@ -84,36 +84,36 @@ func (c *Config) Check() error {
 const (
 	// requestTime bounds one request to JetStream.
 	requestTime = 2 * time.Second
-	// patience outlasts an election in JetStream.
-	patience = 15 * time.Second
+	// electionTime is longer than JetStream needs to elect a leader, and so how long requests are retried.
+	electionTime = 15 * time.Second
 	// requestsAtOnce bounds the requests of a pass over many tenants.
 	requestsAtOnce = 32
 	// retryPause separates tries of something that waits for NATS or for a node.
 	retryPause = 250 * time.Millisecond
 )
 
-// Link is a connection to NATS that comes up when it can, and never gives up.
-type Link struct {
+// Conn is a connection to NATS that comes up when it can, and never gives up.
+type Conn struct {
 	config Config
 	log    *slog.Logger
 	nc     *nats.Conn
 	js     jetstream.JetStream
-	// trouble is why the connection was last refused or lost.
-	trouble atomic.Pointer[error]
+	// lastError is why the connection was last refused or lost. It is nil while connected.
+	lastError atomic.Pointer[error]
 	// readers holds a semaphore for each stream that is read by getMessage.
 	readers sync.Map
 }
 
 // Connect does not wait for NATS to be reachable.
-func Connect(config Config, log *slog.Logger) (_ *Link, err error) {
-	l := &Link{config: config, log: log}
-	note := func(_ *nats.Conn, err error) {
-		if err != nil && l.trouble.Swap(&err) == nil {
+func Connect(config Config, log *slog.Logger) (_ *Conn, err error) {
+	c := &Conn{config: config, log: log}
+	down := func(_ *nats.Conn, err error) {
+		if err != nil && c.lastError.Swap(&err) == nil {
 			log.Warn("NATS is unreachable", "error", err)
 		}
 	}
 	up := func(*nats.Conn) {
-		if l.trouble.Swap(nil) != nil {
+		if c.lastError.Swap(nil) != nil {
 			log.Info("NATS is reachable")
 		}
 	}
@@ -122,7 +122,7 @@ func Connect(config Config, log *slog.Logger) (_ *Link, err error) {
 		nats.ReconnectWait(retryPause), nats.PingInterval(requestTime), nats.FlusherTimeout(2 * requestTime),
 		// What cannot be sent now must fail, not arrive minutes later.
 		nats.ReconnectBufSize(-1),
-		nats.DisconnectErrHandler(note), nats.ReconnectErrHandler(note), nats.ConnectHandler(up), nats.ReconnectHandler(up),
+		nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down), nats.ConnectHandler(up), nats.ReconnectHandler(up),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
 	}
 	if config.Credentials != "" {
@@ -134,66 +134,66 @@ func Connect(config Config, log *slog.Logger) (_ *Link, err error) {
 	if config.Cert != "" {
 		options = append(options, nats.ClientCert(config.Cert, config.Key))
 	}
-	if l.nc, err = nats.Connect(config.URL, options...); err != nil {
+	if c.nc, err = nats.Connect(config.URL, options...); err != nil {
 		if malformed, ok := errors.AsType[*url.Error](err); ok {
 			err = malformed.Err // without the URL, which may hold a password
 		}
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	if err = l.checkVersion(); err == nil {
-		l.js, err = jetstream.New(l.nc)
+	if err = c.checkVersion(); err == nil {
+		c.js, err = jetstream.New(c.nc)
 	}
 	if err != nil {
-		l.Close()
+		c.Close()
 		return nil, err
 	}
-	return l, nil
+	return c, nil
 }
 
 // leastVersion is the oldest NATS that actord is tested on. Older ones may ignore
 // the condition that fences a replaced owner's reads, as 2.11.0 does.
 const leastVersion = "2.12.1"
 
-// checkVersion refuses the server that the link is connected to now, if it is too old.
-func (l *Link) checkVersion() error {
-	if version := l.nc.ConnectedServerVersion(); version != "" && semver.Compare("v"+version, "v"+leastVersion) < 0 {
+// checkVersion refuses the server that it is connected to now, if it is too old.
+func (c *Conn) checkVersion() error {
+	if version := c.nc.ConnectedServerVersion(); version != "" && semver.Compare("v"+version, "v"+leastVersion) < 0 {
 		return app.Errorf(app.Unavailable, "the NATS server has version %s, and actord needs %s or later", version, leastVersion)
 	}
 	return nil
 }
 
 // Close ends the connection.
-func (l *Link) Close() { l.nc.Close() }
+func (c *Conn) Close() { c.nc.Close() }
 
 // reachable says why NATS cannot be used now, if so.
-func (l *Link) reachable() error {
-	if l.nc.IsConnected() {
-		return l.checkVersion()
+func (c *Conn) reachable() error {
+	if c.nc.IsConnected() {
+		return c.checkVersion()
 	}
-	cause := cmp.Or(l.nc.LastError(), nats.ErrNoServers)
-	if trouble := l.trouble.Load(); trouble != nil {
-		cause = *trouble
+	cause := cmp.Or(c.nc.LastError(), nats.ErrNoServers)
+	if lastError := c.lastError.Load(); lastError != nil {
+		cause = *lastError
 	}
 	return app.Errorf(app.Unavailable, "NATS is unreachable: %v", cause)
 }
 
-func (l *Link) replicas() int {
-	if l.config.Replicas == 0 && l.nc.ConnectedClusterName() != "" {
+func (c *Conn) replicas() int {
+	if c.config.Replicas == 0 && c.nc.ConnectedClusterName() != "" {
 		return 3
 	}
-	return max(l.config.Replicas, 1)
+	return max(c.config.Replicas, 1)
 }
 
 // stream returns a stream, and creates it if it is missing. One that exists stays as the operator left it.
-func (l *Link) stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	config.Replicas = l.replicas()
-	return obtain(ctx, l, config.Name, config, l.js.Stream, l.js.CreateStream)
+func (c *Conn) stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	config.Replicas = c.replicas()
+	return findOrCreate(ctx, c, config.Name, config, c.js.Stream, c.js.CreateStream)
 }
 
-func obtain[Config, T any](ctx context.Context, l *Link, name string, config Config,
+func findOrCreate[Config, T any](ctx context.Context, c *Conn, name string, config Config,
 	find func(context.Context, string) (T, error), create func(context.Context, Config) (T, error),
 ) (found T, err error) {
-	if err := l.reachable(); err != nil {
+	if err := c.reachable(); err != nil {
 		return found, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTime)
@@ -204,16 +204,16 @@ func obtain[Config, T any](ctx context.Context, l *Link, name string, config Con
 			err = cmp.Or(refusal, err)
 		}
 	}
-	return found, failed(fmt.Sprintf("set up %s with %d replicas", name, l.replicas()), err)
+	return found, unavailable(fmt.Sprintf("set up %s with %d replicas", name, c.replicas()), err)
 }
 
-// readsAtOnce bounds what one stream can have on its way here. NATS cuts off a
-// client for which 64 MiB are waiting, and a record of the log takes up to 700 KiB.
+// readsAtOnce bounds the concurrent reads of one stream. NATS disconnects a client
+// for which 64 MiB are waiting, and a record of the log takes up to 700 KiB.
 const readsAtOnce = 6
 
 // getMessage returns a subject's first message from a sequence on or, for 0, its last one. That is nil if there is none.
-func (l *Link) getMessage(ctx context.Context, stream jetstream.Stream, subject string, from uint64) (message *jetstream.RawStreamMsg, err error) {
-	entry, _ := l.readers.LoadOrStore(stream.CachedInfo().Config.Name, semaphore.NewWeighted(readsAtOnce))
+func (c *Conn) getMessage(ctx context.Context, stream jetstream.Stream, subject string, from uint64) (message *jetstream.RawStreamMsg, err error) {
+	entry, _ := c.readers.LoadOrStore(stream.CachedInfo().Config.Name, semaphore.NewWeighted(readsAtOnce))
 	readers := entry.(*semaphore.Weighted)
 	if err := readers.Acquire(ctx, 1); err != nil {
 		return nil, err
@@ -230,8 +230,8 @@ func (l *Link) getMessage(ctx context.Context, stream jetstream.Stream, subject 
 	return message, err
 }
 
-// failed gives an error of NATS the code that has callers try again.
-func failed(what string, err error) error {
+// unavailable gives an error of NATS the code Unavailable, so that callers try again. what completes "JetStream did not".
+func unavailable(what string, err error) error {
 	if err == nil || app.CodeOf(err) != "" {
 		return err
 	}
@@ -241,7 +241,7 @@ func failed(what string, err error) error {
 	return app.Errorf(app.Unavailable, "JetStream did not %s: %v", what, err)
 }
 
-// pause reports false if ctx ends first.
+// pause waits for span, and reports false if ctx ends first.
 func pause(ctx context.Context, span time.Duration) bool {
 	select {
 	case <-time.After(span):
@@ -259,21 +259,21 @@ func errorCode(err error) jetstream.ErrorCode {
 }
 
 // Unpublish removes what the streams of events and of commands have of a tenant.
-func (l *Link) Unpublish(tenant string) (err error) {
-	if err := l.reachable(); err != nil {
+func (c *Conn) Unpublish(tenant string) (err error) {
+	if err := c.reachable(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 4*electionTime)
 	defer cancel()
 	for name, subject := range map[string]string{
 		eventsStream: eventsSubject + tenant + ".>", commandsStream: commandsSubject + tenant, refusedStream: refusedSubject + tenant,
 	} {
-		stream, failure := l.js.Stream(ctx, name)
+		stream, failure := c.js.Stream(ctx, name)
 		if failure == nil {
 			failure = stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
 		}
 		if !errors.Is(failure, jetstream.ErrStreamNotFound) {
-			err = cmp.Or(err, failed("purge "+name, failure))
+			err = cmp.Or(err, unavailable("purge "+name, failure))
 		}
 	}
 	return err

@@ -16,9 +16,9 @@ import (
 	"github.com/actord/actord/sqlitewriter"
 )
 
-var errDisagrees = errors.New("the file disagrees with the log")
+var errDiverged = errors.New("the file disagrees with the log")
 
-// localFiles brings this node's copies of tenants up to date with their logs. Callers hold the tenant's tenure.
+// localFiles brings this node's copies of tenants up to date with their logs. Callers hold the lock of the tenant's ownership.
 type localFiles struct {
 	shard.Folder
 	dataDir string
@@ -27,8 +27,8 @@ type localFiles struct {
 	log     *slog.Logger
 }
 
-// bringUp returns the tenant's file as it is after the record last, and rebuilds it if it must.
-func (f *localFiles) bringUp(tenant string, last *record) (*store.Store, error) {
+// catchUp opens the tenant's file and replays the log up to the record last. A file that is missing, damaged, too old or diverged is rebuilt.
+func (f *localFiles) catchUp(tenant string, last *record) (*store.Store, error) {
 	path := f.Path(tenant)
 	if files.Exists(path) {
 		db, err := store.Open(path)
@@ -36,7 +36,7 @@ func (f *localFiles) bringUp(tenant string, last *record) (*store.Store, error) 
 		var blank bool
 		if err == nil {
 			blank = db.Place() == store.Place{} && db.Birth() == 0 && db.Position() == 0
-			if reached, err = uint64(db.Place().Sequence), errDisagrees; reached != 0 && reached >= last.Base {
+			if reached, err = uint64(db.Place().Sequence), errDiverged; reached != 0 && reached >= last.Base {
 				err = f.replay(tenant, db, last)
 			}
 			if err == nil {
@@ -47,7 +47,7 @@ func (f *localFiles) bringUp(tenant string, last *record) (*store.Store, error) 
 		if app.CodeOf(err) != "" || sqlitewriter.Full(err) {
 			return nil, err
 		}
-		// A file that the log has merely passed holds nothing of its own.
+		// A file that is empty, or only older than the snapshot, holds nothing that the log lacks.
 		if blank || reached != 0 && reached <= last.Base {
 			err = sqlitewriter.Remove(path)
 		} else {
@@ -78,13 +78,13 @@ func (f *localFiles) rebuild(tenant string, last *record) (*store.Store, error) 
 	return nil, errors.Join(err, sqlitewriter.Remove(path))
 }
 
-// asideFolder keeps files that may hold what the log does not.
-func (f *localFiles) asideFolder(tenant string) string {
+// setAsideFolder keeps, for an operator, replaced files that may hold data which the log does not.
+func (f *localFiles) setAsideFolder(tenant string) string {
 	return filepath.Join(f.dataDir, "set-aside", tenant)
 }
 
 func (f *localFiles) setAside(tenant string, cause error) error {
-	folder := filepath.Join(f.asideFolder(tenant), time.Now().UTC().Format("20060102-150405.000"))
+	folder := filepath.Join(f.setAsideFolder(tenant), time.Now().UTC().Format("20060102-150405.000"))
 	f.log.Warn("rebuilding a tenant's file from the log", "tenant", tenant, "cause", cause, "old_file", folder)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
@@ -97,41 +97,41 @@ func (f *localFiles) setAside(tenant string, cause error) error {
 	return sqlitewriter.Remove(path)
 }
 
-// replay applies the records that db lacks, up to last. A turn whose parts stop short was never acknowledged.
+// replay applies the records that db lacks, up to last. A commit whose last part is missing was never acknowledged, and is skipped.
 func (f *localFiles) replay(tenant string, db *store.Store, last *record) error {
 	r := record{sequence: max(uint64(db.Place().Sequence), last.Base), Tag: db.Place().Tag}
-	var turn []byte
+	var commit []byte
 	for r.sequence < last.sequence {
 		next, err := f.logs.read(tenant, r.sequence+1)
 		if err != nil {
 			return err
 		}
 		if next.sequence == 0 {
-			return failed("give the log", errors.New("a record is missing"))
+			return unavailable("give the log", errors.New("a record is missing"))
 		}
 		if next.After != r.Tag {
-			return errDisagrees
+			return errDiverged
 		}
 		if r = next; r.Part == 0 {
-			turn = turn[:0]
+			commit = commit[:0]
 		}
-		if turn = append(turn, r.body...); r.More {
+		if commit = append(commit, r.body...); r.More {
 			continue
 		}
-		if err := applyTurn(db, turn, &r); err != nil {
+		if err := applyCommit(db, commit, &r); err != nil {
 			return err
 		}
 	}
 	if r.Tag != last.Tag || db.Position() != last.Position {
-		return errDisagrees
+		return errDiverged
 	}
 	return nil
 }
 
-func applyTurn(db *store.Store, turn []byte, r *record) (err error) {
+func applyCommit(db *store.Store, commit []byte, r *record) (err error) {
 	var batches []*store.Batch
-	if len(turn) > 0 {
-		batches, err = decodeBatches(r.Format, turn)
+	if len(commit) > 0 {
+		batches, err = decodeBatches(r.Format, commit)
 	}
 	if errors.Is(err, store.ErrLaterRelease) {
 		return app.Errorf(app.Unavailable, "record %d of the log: %v", r.sequence, err)
