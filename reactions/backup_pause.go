@@ -54,6 +54,9 @@ func (e *Engine) Hold(r HoldRequest) error {
 	return nil
 }
 
+// Held reports whether calls and sends between tenants are paused for a backup.
+func (e *Engine) Held() bool { return e.backupPause.active() }
+
 var errPaused = app.Errorf(app.Unavailable, "calls and sends between tenants are held for a backup or a restore")
 
 // deliver is Engine.Deliver for an attempt's request, which fails if it is for another tenant during a backup's pause.

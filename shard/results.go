@@ -5,7 +5,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"strconv"
-	"strings"
 
 	"github.com/actord/actord/app"
 )
@@ -34,11 +33,11 @@ type Reply struct {
 	Encoded []byte
 }
 
-// commandReply copies from decision, whose one buffer would keep the aggregate's whole state alive.
+// commandReply copies the result out of decision, whose one buffer would keep the aggregate's whole state alive.
 func commandReply(version, position int64, decision *app.Response) Reply {
 	reply := Reply{Value: bytes.Clone(decision.Result), Version: version, Position: position, OfCommand: true}
 	for _, fact := range decision.Facts {
-		reply.Events = append(reply.Events, strings.Clone(fact.Type))
+		reply.Events = append(reply.Events, fact.Type)
 	}
 	return reply
 }
@@ -59,13 +58,20 @@ func (r *Reply) size() int {
 }
 
 // JSON returns the reply as clients get it and once records store it, or nil if it is empty.
-// Nothing needs escaping: event types are plain names, and Value is JSON already.
 func (r *Reply) JSON() []byte {
 	if r.Encoded != nil || r.Value == nil {
 		return r.Encoded
 	}
 	const roomForDigits = 32
-	out := append(make([]byte, 0, r.size()+roomForDigits), '{')
+	return r.AppendMembers(append(make([]byte, 0, r.size()+roomForDigits), '{'))
+}
+
+// AppendMembers completes a JSON object that has begun in out with the members of a reply that is not empty.
+// Nothing needs escaping: event types are plain names, and Value is JSON already.
+func (r *Reply) AppendMembers(out []byte) []byte {
+	if r.Encoded != nil {
+		return append(out, r.Encoded[1:]...)
+	}
 	if r.OfCommand {
 		out = strconv.AppendInt(append(out, `"version":`...), r.Version, 10)
 		out = strconv.AppendInt(append(out, `,"position":`...), r.Position, 10)

@@ -25,15 +25,18 @@ type Shard struct {
 	// idPrefix is new each time the file opens, so that an event's id is not
 	// reused when its position is, after a restore.
 	idPrefix string
+	// lastTurn is when the latest turn began, in nanoseconds since 1970. Any goroutine may read it.
 	lastTurn atomic.Int64
-	now      int64
-	keys     keyClock
+	// now is the latest reading of Now.
+	now  int64
+	keys keyClock
 
+	// gates has an entry for each stream that is locked or being folded.
 	gates map[store.Key]*gate
 	// resumed jobs were parked, and run before those in the mailbox.
 	resumed []job
 
-	// These belong to the turn.
+	// These belong to the current turn. waiters are told how its commit went, and failure makes that fail.
 	began   time.Time
 	waiters []waiter
 	commit  store.Commit
@@ -41,12 +44,12 @@ type Shard struct {
 	failure error
 	// answering is set once a job has an outcome that is to leave the process.
 	answering bool
-	// turnEnds keeps more jobs out of it.
+	// turnEnds keeps more jobs out of the turn.
 	turnEnds bool
-	// afterTurn and interlude hold what runs after it.
+	// afterTurn and exclusive run once the turn has committed.
 	afterTurn []func(*Shard)
-	interlude *interlude
-	// yielding closes the file after the turn, and untidy asks for Tidy in it.
+	exclusive *exclusiveJob
+	// yielding closes the file after the turn. untidy says that store.Tidy has more to do.
 	yielding, untidy bool
 	// panicked says that what is cached from the file is in doubt.
 	panicked bool
@@ -155,12 +158,13 @@ func (s *Shard) open(create bool) error {
 	s.keys = keyClock{}
 	s.followClock()
 	if s.store.Birth() == 0 {
-		s.beBorn()
+		s.markBirth()
 	}
 	return nil
 }
 
-func (s *Shard) beBorn() {
+// markBirth gives a new tenant its identity, and a new era if one of its name was deleted.
+func (s *Shard) markBirth() {
 	marks := []store.Mark{{Name: store.BirthMark, Value: store.NewBirth()}, store.Owner(s.tenant)}
 	if s.all.Eras.Past(s.tenant).DeletedAt != 0 {
 		marks = append(marks, store.Mark{Name: store.EraMark, Value: s.all.Eras.next()})

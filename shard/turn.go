@@ -38,8 +38,8 @@ func (s *Shard) Turn() {
 	} else {
 		s.release(nil)
 	}
-	if i := s.interlude; i != nil {
-		s.interlude = nil
+	if i := s.exclusive; i != nil {
+		s.exclusive = nil
 		i.done <- s.try(i.then)
 		if s.store == nil {
 			s.mailbox.SleepSoon()

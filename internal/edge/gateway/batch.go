@@ -238,5 +238,5 @@ func appendResult(out []byte, line int64, result *shard.Result) []byte {
 	case result.Replayed:
 		out = append(out, `"replayed":true,`...)
 	}
-	return append(append(out, result.Reply.JSON()[1:]...), '\n')
+	return append(result.Reply.AppendMembers(out), '\n')
 }
