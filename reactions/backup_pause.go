@@ -14,7 +14,7 @@ import (
 type backupPause struct {
 	// crossing is read-locked by each request that is on its way between tenants.
 	crossing sync.RWMutex
-	// changing orders the calls of Hold.
+	// changing orders the calls of PauseForBackup.
 	changing sync.Mutex
 	id       string
 	until    atomic.Pointer[time.Time]
@@ -25,15 +25,15 @@ func (p *backupPause) active() bool {
 	return until != nil && time.Now().Before(*until)
 }
 
-// HoldRequest begins, renews or, if Span is 0, ends the pause for a backup that its maker calls ID.
-type HoldRequest struct {
+// PauseRequest begins, renews or, if Span is 0, ends the pause for a backup that its maker calls ID.
+type PauseRequest struct {
 	ID    string
 	Span  time.Duration
 	Renew bool
 }
 
-// Hold pauses calls and sends between tenants, and returns when none is on its way. If it fails, it has changed nothing.
-func (e *Engine) Hold(r HoldRequest) error {
+// PauseForBackup pauses calls and sends between tenants, and returns when none is on its way. If it fails, it has changed nothing.
+func (e *Engine) PauseForBackup(r PauseRequest) error {
 	p := &e.backupPause
 	p.changing.Lock()
 	defer p.changing.Unlock()
@@ -54,15 +54,15 @@ func (e *Engine) Hold(r HoldRequest) error {
 	return nil
 }
 
-// Held reports whether calls and sends between tenants are paused for a backup.
-func (e *Engine) Held() bool { return e.backupPause.active() }
+// PausedForBackup reports whether calls and sends between tenants are paused for a backup.
+func (e *Engine) PausedForBackup() bool { return e.backupPause.active() }
 
 var errPaused = app.Errorf(app.Unavailable, "calls and sends between tenants are held for a backup or a restore")
 
 // deliver is Engine.Deliver for an attempt's request, which fails if it is for another tenant during a backup's pause.
 func (a *attempt) deliver(r Request) []shard.Result {
 	if p := &a.engine.backupPause; r.Tenant != a.tenant {
-		// Waiting for the lock could deadlock a chain of calls with Hold.
+		// Waiting for the lock could deadlock a chain of calls with PauseForBackup.
 		entered := p.crossing.TryRLock()
 		if entered {
 			defer p.crossing.RUnlock()

@@ -19,8 +19,8 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// holdTime is how long a hold lasts unless it is renewed.
-const holdTime = 20 * time.Second
+// pauseTime is how long a pause for a backup lasts unless it is renewed.
+const pauseTime = 20 * time.Second
 
 func (g *Gateway) backup(r *request) error {
 	file, err := g.node.Backups.Backup(r.tenant)
@@ -114,19 +114,19 @@ func (g *Gateway) deleteTenant(r *request) error {
 
 func (g *Gateway) hold(r *request) (err error) {
 	p := r.parameters("id", "renew")
-	hold := reactions.HoldRequest{ID: p.Get("id"), Renew: p.flag("renew")}
+	pause := reactions.PauseRequest{ID: p.Get("id"), Renew: p.flag("renew")}
 	if r.Method == http.MethodPut {
-		hold.Span = holdTime
+		pause.Span = pauseTime
 	}
 	switch {
 	case p.err != nil:
 		err = p.err
-	case hold.Span > 0 && g.node.Restorer.Serving() != nil && !hold.Renew:
+	case pause.Span > 0 && g.node.Restorer.Serving() != nil && !pause.Renew:
 		err = node.ErrRestoring
 	case g.cluster == nil:
-		err = g.node.Engine.Hold(hold)
+		err = g.node.Engine.PauseForBackup(pause)
 	default:
-		err = g.cluster.Hold(r.Context(), hold)
+		err = g.cluster.PauseForBackup(r.Context(), pause)
 	}
 	return respond(r, struct{}{}, err)
 }

@@ -25,7 +25,7 @@ type Cluster interface {
 	// node, and again for as long as that fails with the code Moved.
 	AtOwner(ctx context.Context, tenant string, try func(owner http.RoundTripper) error) error
 	Tenants(ctx context.Context, after, containing string, limit int64) ([]client.Tenant, error)
-	Hold(ctx context.Context, r reactions.HoldRequest) error
+	PauseForBackup(ctx context.Context, r reactions.PauseRequest) error
 	Status(ctx context.Context) (client.Cluster, error)
 }
 

@@ -133,7 +133,9 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 		c.node.Backups.Forget(tenant)
 		return none{}, errors.Join(c.journal.learnEra(tenant), c.journal.removeFiles(tenant))
 	})
-	handle(mux, holdPath, func(_ context.Context, r reactions.HoldRequest) (none, error) { return none{}, c.node.Engine.Hold(r) })
+	handle(mux, pausePath, func(_ context.Context, r reactions.PauseRequest) (none, error) {
+		return none{}, c.node.Engine.PauseForBackup(r)
+	})
 	handle(mux, handOverPath, func(_ context.Context, tenant string) (none, error) {
 		if slices.Contains(c.node.Shards.Awake(), tenant) {
 			c.node.Engine.HandOver(tenant)

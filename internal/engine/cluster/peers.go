@@ -21,7 +21,7 @@ const (
 	handOverPath = "/peer/handover"
 	revisionPath = "/peer/revision"
 	awakePath    = "/peer/awake"
-	holdPath     = "/peer/hold"
+	pausePath    = "/peer/hold"
 	stopPath     = "/peer/stop"
 	forgetPath   = "/peer/forget"
 )

@@ -42,12 +42,12 @@ func (r *router) AtOwner(ctx context.Context, tenant string, try func(owner http
 	}
 }
 
-// Hold applies a request to pause or resume work on every node.
-func (r *router) Hold(ctx context.Context, request reactions.HoldRequest) error {
-	if err := r.node.Engine.Hold(request); err != nil {
+// PauseForBackup applies a request to pause or resume work on every node.
+func (r *router) PauseForBackup(ctx context.Context, request reactions.PauseRequest) error {
+	if err := r.node.Engine.PauseForBackup(request); err != nil {
 		return err
 	}
-	_, err := callPeers[none](ctx, r.peers, holdPath, request)
+	_, err := callPeers[none](ctx, r.peers, pausePath, request)
 	if err != nil && app.CodeOf(err) != app.Conflict {
 		return app.Errorf(app.Unavailable, "not every node answers")
 	}

@@ -67,7 +67,7 @@ func (c restoreChecks) tenants(ctx context.Context, plan client.RestorePlan) (ot
 	if c.deployer.App().Restore.Decided != "" && !replacesAll {
 		return nil, ErrRestoring
 	}
-	if c.engine.Held() {
+	if c.engine.PausedForBackup() {
 		return nil, app.Errorf(app.Conflict, "a backup of all tenants is running, or has only just broken off")
 	}
 	present, err := c.peers.Tenants(ctx)
