@@ -27,6 +27,9 @@ type hookOutcome struct {
 }
 
 func (g *Gateway) hook(r *request) error {
+	if err := g.node.Restorer.Serving(); err != nil {
+		return err
+	}
 	reception, err := g.receive(r)
 	if err != nil {
 		return err

@@ -110,7 +110,7 @@ func (c restoreChecks) files(ctx context.Context, id string, plan client.Restore
 		switch {
 		case app.CodeOf(err) == app.NotFound:
 			return app.Errorf(app.Conflict, "the file of tenant %s was not uploaded, or the tenant was deleted since", tenant)
-		case err == nil && size+minFreeBytes > int64(free):
+		case err == nil && size+minFreeBytes > free:
 			return app.Errorf(app.StorageFull, "the server's disk has no room to restore tenant %s beside the backup", tenant)
 		}
 		return err

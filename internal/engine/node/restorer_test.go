@@ -66,6 +66,7 @@ func TestNoWorkRunsDuringARestoreAndWhatIsDueRunsRightAfterIt(t *testing.T) {
 		require.Equal(t, http.StatusServiceUnavailable, w.HTTP("GET", path, "").Status, path)
 	}
 	require.Equal(t, http.StatusServiceUnavailable, w.HTTP("PUT", "/v1/hold?id=x", "").Status)
+	require.Equal(t, http.StatusServiceUnavailable, w.HTTP("POST", "/v1/hooks/any", "").Status)
 	release()
 	require.NoError(t, <-done)
 	// No request may wake them, and no time passes.
