@@ -238,7 +238,7 @@ func TestOnlyTheFenceKeepsRivalOwnersLinearizable(t *testing.T) {
 	t.Parallel()
 	rivals := [3]string{"internal/engine/cluster/members.go", "next.members = m.list()", "next.members = []Member{{ID: m.id}}"}
 	unfenced := [3]string{
-		"internal/engine/cluster/records.go", "message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))",
+		"internal/engine/cluster/logs.go", "message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(sequence, 10))",
 		"message.Header.Del(jetstream.ExpectedLastSubjSeqSubjHeader)",
 	}
 	linearizable := func(binary string) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/reactions"
 )
@@ -16,22 +17,22 @@ import (
 // Cluster is one node's part in a cluster. It makes the parts, connects them to the node, and starts and stops them.
 type Cluster struct {
 	*env
-	// These give the Cluster their exported methods.
-	*members
+	// router gives the Cluster Ready, Owns and AtOwner, and sharedSecrets its Secrets.
 	*router
-	*balancer
-	*inventory
 	*sharedSecrets
 
-	node     *node.Node
-	cancel   context.CancelFunc
-	settings *bucket
-	logs     *logs
-	objects  *objects
-	tunnels  *tunnels
-	wakes    *wakeIndex
-	app      *sharedApp
-	journal  *journal
+	node      *node.Node
+	cancel    context.CancelFunc
+	settings  *bucket
+	members   *members
+	balancer  *balancer
+	inventory *inventory
+	logs      *logs
+	objects   *objects
+	tunnels   *tunnels
+	wakes     *wakeIndex
+	app       *sharedApp
+	journal   *journal
 }
 
 // New returns a member that has not joined, and has the node that config describes use it.
@@ -40,7 +41,7 @@ func New(conn *Conn, config *node.Config) *Cluster {
 	c := &Cluster{env: e, members: newMembers(e, &syncCheck{env: e}), settings: &bucket{}, objects: &objects{env: e}, tunnels: newTunnels(e)}
 	e.ctx, c.cancel = context.WithCancel(context.Background())
 	peers := &peers{c.members, c.tunnels}
-	c.logs = &logs{env: e, syncCheck: c.syncCheck}
+	c.logs = &logs{env: e, syncCheck: c.members.syncCheck}
 	c.wakes = newWakeIndex(c.members, c.logs, config.Clock)
 	c.app = &sharedApp{peers: peers, settings: c.settings, objects: c.objects, wakes: c.wakes}
 	c.members.onRevision = c.app.refreshIfBehind
@@ -68,7 +69,7 @@ func (c *Cluster) attach(n *node.Node) {
 	c.inventory.shards, c.journal.snapshots.shards = n.Shards, n.Shards
 	c.revision = func() int64 { return n.Deployer.App().Revision }
 	c.members.awake = func() int { return len(n.Shards.Awake()) }
-	c.app.adopt, c.journal.tombstones.learn = n.Deployer.Adopt, n.Shards.Eras.Learn
+	c.app.adopt, c.journal.learn = n.Deployer.Adopt, n.Shards.Eras.Learn
 }
 
 // Join takes the node's folder into the cluster. A new cluster takes own, and
@@ -92,7 +93,7 @@ func (c *Cluster) Join(n *node.Node, own node.Admin, givenToken string) error {
 		return err
 	}
 	c.running.Go(c.journal.removeStaleFiles)
-	c.running.Go(c.syncCheck.watch)
+	c.running.Go(c.members.syncCheck.watch)
 	return nil
 }
 
@@ -116,7 +117,7 @@ func (c *Cluster) Start(api http.Handler) error {
 
 func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 	mux := http.NewServeMux()
-	handle(mux, requestPath, c.router.receive)
+	handle(mux, requestPath, c.receive)
 	handle(mux, revisionPath, func(ctx context.Context, revision int64) (none, error) {
 		return none{}, c.app.awaitRevision(ctx, revision)
 	})
@@ -150,6 +151,17 @@ func (c *Cluster) peerHandler(api http.Handler) http.Handler {
 		}
 	})
 }
+
+// Tenants lists the tenants after a name that contain a text, without waking any.
+func (c *Cluster) Tenants(ctx context.Context, after, containing string, limit int64) ([]client.Tenant, error) {
+	return c.inventory.Tenants(ctx, after, containing, limit)
+}
+
+// Status describes the cluster as this node sees it.
+func (c *Cluster) Status(ctx context.Context) (client.Cluster, error) { return c.inventory.Status(ctx) }
+
+// Leave hands the node's tenants to the others. It goes on forwarding requests to them.
+func (c *Cluster) Leave(ctx context.Context) { c.balancer.Leave(ctx) }
 
 // Close gives up the lease. The node must have closed first.
 func (c *Cluster) Close() {

@@ -45,7 +45,7 @@ func (c *Cluster) provision() error {
 	for _, log := range c.logs.streams {
 		durable = append(durable, log.CachedInfo().Config.Name)
 	}
-	return c.syncCheck.verify(durable)
+	return c.members.syncCheck.verify(durable)
 }
 
 // readFromLeader wraps find so that the bucket's reads are answered by its leader. By default any replica may answer, also one that is behind.

@@ -95,6 +95,7 @@ type head struct {
 	moved         chan struct{}
 }
 
+// Committed implements shard.Observer.
 func (f *Feeds) Committed(s *shard.Shard) {
 	f.mu.RLock()
 	h := f.hubs[s.Tenant()]
@@ -140,5 +141,8 @@ func (f *Feeds) End(gone func(tenant string) bool) {
 	}
 }
 
-func (*Feeds) Closing(*shard.Shard)   {}
+// Closing implements shard.Observer.
+func (*Feeds) Closing(*shard.Shard) {}
+
+// Busy implements shard.Observer.
 func (*Feeds) Busy(*shard.Shard) bool { return false }
