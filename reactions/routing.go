@@ -19,7 +19,7 @@ type fanOut struct {
 	scope
 	// paused caches the pause marks of the open file pausedIn.
 	paused   map[string]int64
-	pausedIn *store.Store
+	pausedIn *store.View
 	// catchingUp says that a paused reaction is deployed again, and still lacks tasks for some events.
 	catchingUp bool
 }

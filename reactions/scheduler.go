@@ -20,7 +20,7 @@ type scheduler struct {
 	counter    counter
 
 	// loaded is the open file that the parts have read their state from.
-	loaded *store.Store
+	loaded *store.View
 	// watchers are closed when nothing runs and nothing is due.
 	watchers []chan struct{}
 }

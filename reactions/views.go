@@ -12,7 +12,7 @@ import (
 )
 
 // list reads rows on a tenant's actor and describes them.
-func list[Row, View any](e *Engine, tenant string, read func(*store.Store) []Row, describe func(*shard.Shard, Row) View) (views []View, err error) {
+func list[Row, View any](e *Engine, tenant string, read func(*store.View) []Row, describe func(*shard.Shard, Row) View) (views []View, err error) {
 	err = e.Shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		for _, row := range read(s.Store()) {
 			views = append(views, describe(s, row))
@@ -40,7 +40,7 @@ func (e *Engine) Status(tenant string) (status client.Status, err error) {
 
 // Timers lists a tenant's scheduled commands by id.
 func (e *Engine) Timers(tenant, after string, limit int64) ([]client.Timer, error) {
-	return list(e, tenant, func(db *store.Store) []*store.Task { return db.NamedAfter(timerKind, after, limit) }, describeTimer)
+	return list(e, tenant, func(db *store.View) []*store.Task { return db.NamedAfter(timerKind, after, limit) }, describeTimer)
 }
 
 func describeTimer(_ *shard.Shard, task *store.Task) client.Timer {
@@ -58,7 +58,7 @@ func describeTimer(_ *shard.Shard, task *store.Task) client.Timer {
 
 // Retries lists the work whose last run went wrong.
 func (e *Engine) Retries(tenant string, after, limit int64) ([]client.Retry, error) {
-	return list(e, tenant, func(db *store.Store) []*store.Task { return db.Failing(after, limit) },
+	return list(e, tenant, func(db *store.View) []*store.Task { return db.Failing(after, limit) },
 		func(s *shard.Shard, task *store.Task) client.Retry {
 			work := describeWork(s, &task.Work, task.Attempts, task.Error)
 			work.Trigger.Payload = nil
@@ -74,7 +74,7 @@ func (e *Engine) Processes(tenant, after, process, status string, limit int64) (
 	}
 	var cursor store.Key
 	cursor.Aggregate, cursor.ID, _ = strings.Cut(after, "/")
-	return list(e, tenant, func(db *store.Store) []*store.Instance { return db.Instances(cursor, process, status, limit) }, describeInstance)
+	return list(e, tenant, func(db *store.View) []*store.Instance { return db.Instances(cursor, process, status, limit) }, describeInstance)
 }
 
 func describeInstance(_ *shard.Shard, i *store.Instance) client.Instance {

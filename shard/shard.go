@@ -71,8 +71,8 @@ func (s *Shard) Tenant() string { return s.tenant }
 // Reactor returns what Config.Reactor made for the shard.
 func (s *Shard) Reactor() Reactor { return s.reactor }
 
-// Store is for reading. Writes go through Append.
-func (s *Shard) Store() *store.Store { return s.store }
+// Store reads the open file.
+func (s *Shard) Store() *store.View { return &s.store.View }
 
 // Post runs f on the actor, with the file open or not, and then has the turn
 // commit. Any goroutine may call it. If the shard sleeps first, f never runs.

@@ -19,7 +19,7 @@ func describe(events []*app.Event) (described []client.Event) {
 	return described
 }
 
-func inspect[T any](shards *shard.Shards, tenant string, read func(*store.Store) T) (found T, err error) {
+func inspect[T any](shards *shard.Shards, tenant string, read func(*store.View) T) (found T, err error) {
 	err = shards.Do(tenant, shard.Reader, func(s *shard.Shard) error {
 		found = read(s.Store())
 		return nil
@@ -29,13 +29,13 @@ func inspect[T any](shards *shard.Shards, tenant string, read func(*store.Store)
 
 // History lists an aggregate's events before a position, or its last ones, newest first.
 func (i Inspector) History(tenant string, key store.Key, before, limit int64) ([]client.Event, error) {
-	events, err := inspect(i.shards, tenant, func(db *store.Store) []*app.Event { return db.History(key, before, limit) })
+	events, err := inspect(i.shards, tenant, func(db *store.View) []*app.Event { return db.History(key, before, limit) })
 	return describe(events), err
 }
 
 // Aggregates lists those of one type whose ids come after one, and start with prefix.
 func (i Inspector) Aggregates(tenant, aggregate, prefix, after string, limit int64) (listed []client.Aggregate, err error) {
-	streams, err := inspect(i.shards, tenant, func(db *store.Store) []store.Listed { return db.Streams(aggregate, prefix, after, limit) })
+	streams, err := inspect(i.shards, tenant, func(db *store.View) []store.Listed { return db.Streams(aggregate, prefix, after, limit) })
 	for _, stream := range streams {
 		listed = append(listed, client.Aggregate{ID: stream.ID, Version: stream.Version})
 	}
@@ -44,7 +44,7 @@ func (i Inspector) Aggregates(tenant, aggregate, prefix, after string, limit int
 
 // Chain returns a tenant's part of the events that share a correlation id.
 func (i Inspector) Chain(tenant, correlationID string, limit int64) (client.Chain, error) {
-	return inspect(i.shards, tenant, func(db *store.Store) client.Chain {
+	return inspect(i.shards, tenant, func(db *store.View) client.Chain {
 		events, tenants := db.Chain(correlationID, limit)
 		for _, event := range events {
 			if from := event.Caller.Tenant; from != "" && !slices.Contains(tenants, from) {

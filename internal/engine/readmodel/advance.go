@@ -93,7 +93,7 @@ func (t *tenant) advance(deployed *catalog.Catalog, b *build) {
 func (p *projection) read(after int64) *stride {
 	s := &stride{after: after, through: after}
 	limit := p.build.stride
-	s.err = p.look(func(db *store.Store) error {
+	s.err = p.look(func(db *store.View) error {
 		if s.events = db.Events(after, limit); len(s.events) > 0 {
 			s.through = s.events[len(s.events)-1].Position
 		}

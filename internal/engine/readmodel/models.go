@@ -224,7 +224,7 @@ func codeFor(deployed *catalog.Catalog, b *build) *catalog.Model {
 }
 
 // look runs f on the actor, if the file is still the one that t describes.
-func (t *tenant) look(f func(*store.Store) error) error {
+func (t *tenant) look(f func(*store.View) error) error {
 	return t.models.shards.Between(t.name, func(s *shard.Shard) error {
 		if t.models.find(t.name) != t {
 			return shard.ErrFileClosed

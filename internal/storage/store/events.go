@@ -50,7 +50,7 @@ func readEvent(row *sqlitewriter.Row) (*app.Event, int) {
 }
 
 // Events returns up to limit events after a position, fewer if they are large.
-func (s *Store) Events(after, limit int64) []*app.Event {
+func (s *View) Events(after, limit int64) []*app.Event {
 	return collect(s.db.Read(selectEvents+`WHERE position > ? ORDER BY position LIMIT ?`).Int(after).Int(limit), readEvent)
 }
 
@@ -66,7 +66,7 @@ func (f EventFilter) Admits(aggregate, id string) bool {
 const scanRows = 16 << 10
 
 // Scan is Events with a filter. It may stop early, and returns how far it looked.
-func (s *Store) Scan(filter EventFilter, after, limit int64) (events []*app.Event, through int64) {
+func (s *View) Scan(filter EventFilter, after, limit int64) (events []*app.Event, through int64) {
 	through = min(after, s.position) + scanRows
 	query := s.db.Read(selectEvents + `WHERE position > ? AND position <= ? AND ? IN ('', aggregate) AND ? IN ('', aggregate_id) ORDER BY position LIMIT ?`)
 	events = collect(query.Int(after).Int(through).Text(filter.Aggregate).Text(filter.ID).Int(limit), readEvent)
@@ -77,7 +77,7 @@ func (s *Store) Scan(filter EventFilter, after, limit int64) (events []*app.Even
 }
 
 // Event returns the event at a position, which must exist.
-func (s *Store) Event(position int64) *app.Event {
+func (s *View) Event(position int64) *app.Event {
 	e := first(s.db.Read(selectEvents+`WHERE position = ?`).Int(position), readEvent)
 	if e == nil {
 		s.failMissing(position)
@@ -87,7 +87,7 @@ func (s *Store) Event(position int64) *app.Event {
 }
 
 // Fact returns what a fold needs of the event at a position, which must exist.
-func (s *Store) Fact(position int64) app.Fact {
+func (s *View) Fact(position int64) app.Fact {
 	for row := range s.db.Read(`SELECT type, schema_version, payload FROM events WHERE position = ?`).Int(position).Rows() {
 		return app.Fact{Type: row.Text(), SchemaVersion: row.Int(), Payload: row.Bytes()}
 	}
@@ -96,7 +96,7 @@ func (s *Store) Fact(position int64) app.Fact {
 }
 
 // Previous returns the position of the event before it in its stream, or 0.
-func (s *Store) Previous(position int64) int64 {
+func (s *View) Previous(position int64) int64 {
 	for row := range s.db.Read(`SELECT previous FROM events WHERE position = ?`).Int(position).Rows() {
 		return row.Int()
 	}
@@ -104,6 +104,6 @@ func (s *Store) Previous(position int64) int64 {
 	return 0
 }
 
-func (s *Store) failMissing(position int64) {
+func (s *View) failMissing(position int64) {
 	s.db.Fail(fmt.Errorf("the event at position %d is missing from the file", position))
 }

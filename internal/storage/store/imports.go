@@ -24,7 +24,7 @@ func (s *Store) putImported(step *Imported) {
 }
 
 // ImportedAfter returns a page of the steps of all imports, oldest first.
-func (s *Store) ImportedAfter(number, limit int64) []Imported {
+func (s *View) ImportedAfter(number, limit int64) []Imported {
 	steps := s.db.Read(`SELECT number, import, file, modified, fingerprints FROM imported WHERE number > ? ORDER BY number LIMIT ?`).Int(number).Int(limit)
 	return collect(steps, func(row *sqlitewriter.Row) (Imported, int) {
 		step := Imported{row.Int(), row.Text(), row.Text(), row.Int(), row.Bytes()}

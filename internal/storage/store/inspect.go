@@ -32,7 +32,7 @@ func (s *Store) tidyChains() (more bool) {
 }
 
 // Chain returns the first events that share a correlation id, and the tenants that the chain went on to.
-func (s *Store) Chain(correlationID string, limit int64) (events []*app.Event, tenants []string) {
+func (s *View) Chain(correlationID string, limit int64) (events []*app.Event, tenants []string) {
 	// A chain that a command began is named after that command's first event, whose id ends in its position.
 	_, number, _ := strings.Cut(correlationID, "-")
 	root, _ := strconv.ParseInt(number, 10, 64)
@@ -48,7 +48,7 @@ func (s *Store) Chain(correlationID string, limit int64) (events []*app.Event, t
 }
 
 // History returns a stream's events before a position or, for 0, its last ones. The newest comes first.
-func (s *Store) History(key Key, before, limit int64) (events []*app.Event) {
+func (s *View) History(key Key, before, limit int64) (events []*app.Event) {
 	next := s.Stream(key).Head
 	if before > 0 && before <= s.position {
 		if e := s.Event(before); (Key{e.Aggregate, e.AggregateID}) != key {
@@ -70,7 +70,7 @@ type Listed struct {
 }
 
 // Streams lists the streams of one aggregate type whose ids are after one, and start with prefix.
-func (s *Store) Streams(aggregate, prefix, after string, limit int64) []Listed {
+func (s *View) Streams(aggregate, prefix, after string, limit int64) []Listed {
 	versions := map[string]int64{}
 	query := s.db.Read(`SELECT aggregate_id, version FROM streams WHERE aggregate = ? AND aggregate_id >= ? ORDER BY aggregate_id LIMIT ?`)
 	for row := range query.Text(aggregate).Text(max(prefix, after)).Int(limit + 1).Rows() {

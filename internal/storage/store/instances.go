@@ -28,7 +28,7 @@ func readInstance(row *sqlitewriter.Row) (*Instance, int) {
 }
 
 // Instance returns an instance, with an empty Status if it never started.
-func (s *Store) Instance(process, id string) *Instance {
+func (s *View) Instance(process, id string) *Instance {
 	if i := first(s.db.Read(selectInstances+`WHERE process = ? AND id = ?`).Text(process).Text(id), readInstance); i != nil {
 		return i
 	}
@@ -37,7 +37,7 @@ func (s *Store) Instance(process, id string) *Instance {
 
 // Instances lists instances in the order of process and id. A process or a
 // status narrows the list; the status of an instance with a letter is "failed".
-func (s *Store) Instances(after Key, process, status string, limit int64) []*Instance {
+func (s *View) Instances(after Key, process, status string, limit int64) []*Instance {
 	last := process
 	if process == "" {
 		last = "\x7f" // after every name

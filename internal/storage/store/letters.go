@@ -50,23 +50,23 @@ func readLetter(row *sqlitewriter.Row) (*Letter, int) {
 }
 
 // Letter returns the letter of that id, or nil.
-func (s *Store) Letter(id string) *Letter {
+func (s *View) Letter(id string) *Letter {
 	return first(s.db.Read(selectLetters+`WHERE id = ?`).Text(id), readLetter)
 }
 
 // Intent returns the letter that is the intent of the operation with that identity, or nil.
-func (s *Store) Intent(identity string) *Letter {
+func (s *View) Intent(identity string) *Letter {
 	return first(s.db.Read(selectLetters+`WHERE pin != '' AND pin = ?`).Text(identity), readLetter)
 }
 
 // Letters lists letters, oldest first.
-func (s *Store) Letters(f LetterFilter, limit int64) []*Letter {
+func (s *View) Letters(f LetterFilter, limit int64) []*Letter {
 	query := s.db.Read(selectLetters + `WHERE status = ?1 AND id > ?2 AND (?3 = '' OR id < ?3)
 		AND ?4 IN ('', kind) AND ?5 IN ('', handler) AND instr(error, ?6) ORDER BY id LIMIT ?7`)
 	return collect(query.Text(f.Status).Text(f.After).Text(f.Before).Text(f.Kind).Text(f.Handler).Text(f.Error).Int(limit), readLetter)
 }
 
 // CountLetters counts the letters of a status.
-func (s *Store) CountLetters(status string) int64 {
+func (s *View) CountLetters(status string) int64 {
 	return s.db.Read(`SELECT count(*) FROM letters WHERE status = ?`).Text(status).Scalar()
 }

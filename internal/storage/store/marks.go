@@ -12,7 +12,7 @@ type Mark struct {
 }
 
 // Mark returns the value of a mark, or 0.
-func (s *Store) Mark(name string) int64 {
+func (s *View) Mark(name string) int64 {
 	if s.marks != nil {
 		return s.marks[name]
 	}
@@ -38,7 +38,7 @@ func markOf(db queryable, name string) int64 {
 }
 
 // Marks returns the marks whose names start with prefix, by the rest of their names.
-func (s *Store) Marks(prefix string) map[string]int64 {
+func (s *View) Marks(prefix string) map[string]int64 {
 	marks := map[string]int64{}
 	if s.marks != nil {
 		for name, value := range s.marks {
@@ -56,10 +56,10 @@ func (s *Store) Marks(prefix string) map[string]int64 {
 }
 
 // Era tells the tenant's history from those that it had before.
-func (s *Store) Era() int64 { return s.era }
+func (s *View) Era() int64 { return s.era }
 
 // Birth tells the tenant from earlier ones of its name.
-func (s *Store) Birth() int64 { return s.birth }
+func (s *View) Birth() int64 { return s.birth }
 
 // NewBirth returns a number that no other tenant has.
 func NewBirth() int64 { return rand.Int64N(1<<50) + 1 }

@@ -19,7 +19,7 @@ func (s *Store) putMilestone(stream *cachedStream) {
 // Around brackets a version of a stream. Its Version and Head are those of a
 // near event at or after that version, and its Snapshot is the last one by code
 // at or before it, or zero. The Version is lower only if the stream ends there.
-func (s *Store) Around(key Key, version int64, code string) Stream {
+func (s *View) Around(key Key, version int64, code string) Stream {
 	now := s.Stream(key)
 	around := Stream{Version: now.Version, Head: now.Head}
 	after := s.db.Read(`SELECT version, head FROM milestones WHERE aggregate = ? AND aggregate_id = ? AND version >= ? ORDER BY version LIMIT 1`)

@@ -24,13 +24,22 @@ type Build struct {
 func (b *Build) Prefix() string { return "rm" + strconv.FormatInt(b.ID, 10) + "_" }
 
 // Derived writes read models, and reads all else.
-type Derived struct{ *Store }
+type Derived struct {
+	*View
+	store *Store
+}
+
+// Save is as that of a Store.
+func (s Derived) Save() error { return s.store.Save() }
+
+// Sync is as that of a Store.
+func (s Derived) Sync() error { return s.store.Sync() }
 
 // Derived returns the way to write read models. The open transaction must be saved first, since their SQL can undo it.
-func (s *Store) Derived() Derived { return Derived{s} }
+func (s *Store) Derived() Derived { return Derived{&s.View, s} }
 
 // Builds lists all builds, oldest first.
-func (s *Store) Builds() []Build {
+func (s *View) Builds() []Build {
 	return collect(s.db.Read(`SELECT id, model, layout, definition, checkpoint, live FROM builds ORDER BY id`), func(row *sqlitewriter.Row) (Build, int) {
 		return Build{row.Int(), row.Text(), row.Text(), row.Text(), row.Int(), row.Int() != 0}, 0
 	})

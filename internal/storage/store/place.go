@@ -29,7 +29,7 @@ func ReadPlace(path string) (Place, error) {
 }
 
 // Place is where the Store is, whether or not the file has come so far.
-func (s *Store) Place() Place { return s.places.reached }
+func (s *View) Place() Place { return s.places.reached }
 
 // SyncedPlace is where the file is known to be durably.
 func (s *Store) SyncedPlace() Place { return s.places.synced }

@@ -40,8 +40,8 @@ const (
 	BirthMark = "birth"
 )
 
-// Store is one open tenant file. It is not safe for concurrent use.
-type Store struct {
+// View reads an open tenant file, with all that was written to it. It is not safe for concurrent use.
+type View struct {
 	db *sqlitewriter.Writer
 	// Once remembers calls for their window, and Receipts for good.
 	Once, Receipts *Ledger
@@ -58,8 +58,12 @@ type Store struct {
 	marks map[string]int64
 	// lastTask is the highest id of a task since the file opened. While it is 0, there are no tasks to ask for.
 	lastTask int64
+	places   places
+}
 
-	places places
+// Store is a View that can also write. Only a tenant's shard and its journal get one.
+type Store struct {
+	View
 	// uncommitted says that there are batches which the journal lacks.
 	uncommitted  bool
 	unsavedBytes int
@@ -75,7 +79,7 @@ func load(db *sqlitewriter.Writer, err error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}
+	s := &Store{View: View{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}}
 	db.Look(s.read)
 	if err := db.Err(); err != nil {
 		db.Abandon()
@@ -100,16 +104,16 @@ func (s *Store) read() {
 }
 
 // Position is that of the last event, committed or not.
-func (s *Store) Position() int64 { return s.position }
+func (s *View) Position() int64 { return s.position }
 
 // Committed is the position of the last event that the journal has.
-func (s *Store) Committed() int64 { return s.committed }
+func (s *View) Committed() int64 { return s.committed }
 
 // Bytes is the size of the file with all that its log holds.
-func (s *Store) Bytes() int64 { return s.db.Bytes() }
+func (s *View) Bytes() int64 { return s.db.Bytes() }
 
 // Err returns the first storage error, if any.
-func (s *Store) Err() error { return s.db.Err() }
+func (s *View) Err() error { return s.db.Err() }
 
 // TrimCache frees most of what SQLite has cached for the file.
 func (s *Store) TrimCache() { s.db.TrimCache() }

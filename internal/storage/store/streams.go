@@ -108,9 +108,9 @@ func (s *Store) readTail() {
 }
 
 // Stream returns where a stream stands. One without events is all zero.
-func (s *Store) Stream(key Key) Stream { return s.stream(key).Stream }
+func (s *View) Stream(key Key) Stream { return s.stream(key).Stream }
 
-func (s *Store) stream(key Key) *cachedStream {
+func (s *View) stream(key Key) *cachedStream {
 	stream := s.streams.cached[key]
 	if stream == nil {
 		stream = s.streams.add(key)

@@ -40,7 +40,7 @@ type queryable interface {
 }
 
 // Summary reads all events.
-func (s *Store) Summary() Summary { return summarize(s.db) }
+func (s *View) Summary() Summary { return summarize(s.db) }
 
 // summarize reads the events last, so that damage among them costs it the least.
 func summarize(db queryable) Summary {

@@ -114,7 +114,7 @@ func (s *Store) applyTasks(done, tasks []*Task) {
 }
 
 // head returns the scheduling fields of the first task in a lane.
-func (s *Store) head(lane string) (head Task, ok bool) {
+func (s *View) head(lane string) (head Task, ok bool) {
 	if lane == "" {
 		return head, false
 	}
@@ -183,10 +183,10 @@ func (s *Store) readQueues() {
 }
 
 // Queues gives each queue that has ready tasks, and a time no later than their first.
-func (s *Store) Queues() iter.Seq2[string, int64] { return maps.All(s.due) }
+func (s *View) Queues() iter.Seq2[string, int64] { return maps.All(s.due) }
 
 // HasQueue reports whether Queues gives that one.
-func (s *Store) HasQueue(queue string) bool {
+func (s *View) HasQueue(queue string) bool {
 	_, ok := s.due[queue]
 	return ok
 }
@@ -209,7 +209,7 @@ func readWork(row *sqlitewriter.Row) Work {
 
 // TakeDue returns up to limit tasks of a queue that are due at now. The caller
 // must go on to update or remove every one of them.
-func (s *Store) TakeDue(queue string, now int64, limit int) (tasks []*Task) {
+func (s *View) TakeDue(queue string, now int64, limit int) (tasks []*Task) {
 	delete(s.due, queue)
 	query := s.db.Read(selectTasks + `WHERE state > 0 AND state = 1 AND queue = ? ORDER BY due, id`)
 	for row := range query.Text(queue).Rows() {
@@ -224,34 +224,34 @@ func (s *Store) TakeDue(queue string, now int64, limit int) (tasks []*Task) {
 }
 
 // Task returns the task of that id, or nil.
-func (s *Store) Task(id int64) *Task {
+func (s *View) Task(id int64) *Task {
 	return first(s.db.Read(selectTasks+`WHERE id = ?`).Int(id), readTask)
 }
 
 // StillClaimed reports whether t's claim is still the one in the file.
-func (s *Store) StillClaimed(t *Task) bool {
+func (s *View) StillClaimed(t *Task) bool {
 	return s.db.Read(`SELECT 1 FROM tasks WHERE id = ? AND state = 2 AND holder = ? AND claim = ?`).
 		Int(t.ID).Int(t.Holder).Int(t.Claim).Scalar() == 1
 }
 
 // Named returns the task of that kind and name, or nil.
-func (s *Store) Named(kind, name string) *Task {
+func (s *View) Named(kind, name string) *Task {
 	return first(s.db.Read(selectTasks+`WHERE name != '' AND kind = ? AND name = ?`).Text(kind).Text(name), readTask)
 }
 
 // NamedAfter lists the named tasks of a kind, by name.
-func (s *Store) NamedAfter(kind, after string, limit int64) []*Task {
+func (s *View) NamedAfter(kind, after string, limit int64) []*Task {
 	query := s.db.Read(selectTasks + `WHERE name != '' AND kind = ? AND name > ? ORDER BY name LIMIT ?`)
 	return collect(query.Text(kind).Text(after).Int(limit), readTask)
 }
 
 // Lane lists the first tasks of a lane, in order.
-func (s *Store) Lane(lane string, limit int64) []*Task {
+func (s *View) Lane(lane string, limit int64) []*Task {
 	return collect(s.db.Read(selectTasks+`WHERE lane != '' AND lane = ? ORDER BY at, id LIMIT ?`).Text(lane).Int(limit), readTask)
 }
 
 // Claims lists all claimed tasks.
-func (s *Store) Claims() (tasks []*Task) {
+func (s *View) Claims() (tasks []*Task) {
 	if s.lastTask == 0 {
 		return nil
 	}
@@ -263,7 +263,7 @@ func (s *Store) Claims() (tasks []*Task) {
 }
 
 // Failing lists the tasks whose last run went wrong, by id.
-func (s *Store) Failing(after, limit int64) []*Task {
+func (s *View) Failing(after, limit int64) []*Task {
 	if s.lastTask == 0 {
 		return nil
 	}
@@ -274,25 +274,25 @@ func (s *Store) Failing(after, limit int64) []*Task {
 const TimerLanes = "@"
 
 // CountPending counts the tasks in lanes whose time has come, but for timers and those given up.
-func (s *Store) CountPending(now int64) int64 {
+func (s *View) CountPending(now int64) int64 {
 	return s.db.Read(`SELECT (SELECT count(*) FROM tasks WHERE lane != '' AND lane < '@' AND at <= ?1)
 		+ (SELECT count(*) FROM tasks WHERE lane != '' AND lane >= 'A' AND at <= ?1)
 		- (SELECT count(*) FROM tasks WHERE state > 0 AND state = 3)`).Int(now).Scalar()
 }
 
 // CountBehind counts the tasks of a kind that wait behind the first of a lane.
-func (s *Store) CountBehind(lane, kind string) int64 {
+func (s *View) CountBehind(lane, kind string) int64 {
 	return s.db.Read(`SELECT count(*) FROM tasks WHERE lane != '' AND lane = ? AND state = 0 AND kind = ?`).Text(lane).Text(kind).Scalar()
 }
 
 // CountNamed counts the named tasks of a kind.
-func (s *Store) CountNamed(kind string) int64 {
+func (s *View) CountNamed(kind string) int64 {
 	return s.db.Read(`SELECT count(*) FROM tasks WHERE name != '' AND kind = ?`).Text(kind).Scalar()
 }
 
 // CountFailing counts the tasks whose last run went wrong, and among them those
 // that were put off for conflicts.
-func (s *Store) CountFailing() (failing, stuck int64) {
+func (s *View) CountFailing() (failing, stuck int64) {
 	for row := range s.db.Read(`SELECT count(*), sum(conflicts > 0) FROM tasks INDEXED BY tasks_failing WHERE error != ''`).Rows() {
 		failing, stuck = row.Int(), row.Int()
 	}

@@ -27,17 +27,17 @@ func (s *Store) readTimes() {
 }
 
 // Clock is the latest time that the tenant has lived through.
-func (s *Store) Clock() int64 { return s.clock }
+func (s *View) Clock() int64 { return s.clock }
 
 // EventTime is the time of the last event. No later event may have an earlier one.
-func (s *Store) EventTime() int64 { return s.eventTime }
+func (s *View) EventTime() int64 { return s.eventTime }
 
 // Rewound is the time that the clock was last set back to, or 0.
-func (s *Store) Rewound() int64 { return s.rewound }
+func (s *View) Rewound() int64 { return s.rewound }
 
 // CommandTime is the earliest time that a command may be told. That is the time
 // which its events get, unless the event time is ahead by more than a day.
-func (s *Store) CommandTime() int64 {
+func (s *View) CommandTime() int64 {
 	if s.eventTime == s.ahead && s.ahead > s.rewound+wrongLead {
 		return s.clock
 	}
