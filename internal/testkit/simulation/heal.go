@@ -41,7 +41,7 @@ func (s *simulation) heal() error {
 	}
 	before, err := readLogs(s.ctx, s.client)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: a tenant cannot be read: %w", lost, err)
 	}
 	if err := errors.Join(checkKept(&s.history, before), checkOnce(s.plan.requests, &s.history, before)); err != nil {
 		return err
