@@ -61,7 +61,7 @@ func (a *Aggregate[S]) fold(request *app.Request, _ app.Host) (*app.Response, er
 // intervals, and after the first, second, fourth and so on of each type of event.
 // If that changes anything after a gap, replay returns nil, to be run again strictly.
 func (a *Aggregate[S]) replay(request *app.Request, strict bool) (*S, error) {
-	state, f := new(S), &folding{settler: new(codec.Settler)}
+	state, f := new(S), &folding{settler: &codec.Settler{Watching: true}}
 	if err := a.state.Decode(request.State, state); err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}

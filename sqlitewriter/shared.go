@@ -19,8 +19,9 @@ type Shared struct {
 // Do runs a transaction. A loss of power may undo it, until the next Durably.
 func (s *Shared) Do(run func(*Writer)) error { return s.transact(run, (*Writer).Commit) }
 
-// Durably runs a transaction, and returns when that and all before it are synced.
-func (s *Shared) Durably(run func(*Writer)) error { return s.transact(run, (*Writer).Sync) }
+// Durably runs a transaction, and returns when that and all before it are synced. It moves them
+// out of the log, where a changed byte would pass for a torn write and undo them without a word.
+func (s *Shared) Durably(run func(*Writer)) error { return s.transact(run, (*Writer).checkpoint) }
 
 func (s *Shared) transact(run func(*Writer), finish func(*Writer) error) (err error) {
 	s.mu.Lock()

@@ -130,14 +130,19 @@ func (w *Writer) Sync() error {
 	return w.err
 }
 
-// Close is Sync, and then closes the file. That is then whole without its log, unless another program has it open or the disk is full.
-func (w *Writer) Close() error {
+// checkpoint is Sync, and leaves the file whole without its log, unless another program reads it or the disk is full.
+func (w *Writer) checkpoint() error {
 	if w.Commit() == nil && w.log.pages > 0 {
 		w.EmptyLog()
 	}
-	err := w.Sync()
-	w.Abandon()
-	return err
+	w.syncLog()
+	return w.err
+}
+
+// Close returns when all commits are durable and, if that is possible, the file is whole without its log.
+func (w *Writer) Close() error {
+	defer w.Abandon()
+	return w.checkpoint()
 }
 
 // Abandon closes the file, and drops whatever is not committed.

@@ -184,3 +184,15 @@ func TestOnlyInputIsValidatedAndTheErrorNamesThePath(t *testing.T) {
 	require.EqualError(t, c.DecodeInput(data, new(order)), "lines.1.count: odd")
 	require.NoError(t, c.Decode(data, new(order)))
 }
+
+func TestTwoSpellingsOfOneKeyAreRefusedInInput(t *testing.T) {
+	c, err := codec.For[map[int]string]()
+	require.NoError(t, err)
+	require.ErrorContains(t, c.DecodeInput([]byte(`{"1":"a","01":"b"}`), new(map[int]string)), "the same key")
+}
+
+func TestATimeWhoseOffsetHasSecondsKeepsItsInstant(t *testing.T) {
+	text, err := codec.Marshal(time.Unix(0, 0).In(time.FixedZone("Monrovia", -2670)))
+	require.NoError(t, err)
+	require.Equal(t, `"1970-01-01T00:00:00Z"`, string(text))
+}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -285,6 +286,8 @@ func (d *decoder) entries(s *shape, p unsafe.Pointer) error {
 		if err != nil {
 			return within(name, err)
 		}
-		entries.SetMapIndex(key.Elem(), value.Elem())
+		if entries.SetMapIndex(key.Elem(), value.Elem()); d.validating && entries.Len() == n {
+			return within(name, errors.New("is the same key as an earlier one"))
+		}
 	}
 }

@@ -124,7 +124,15 @@ func (s *shape) text(p unsafe.Pointer) (string, error) {
 	case quotedForm:
 		text, err := s.elem.encode(nil, p, 0)
 		return string(text), err
-	case timeForm, textForm:
+	case timeForm:
+		t := *(*time.Time)(p)
+		// RFC 3339 would drop the seconds of such an offset, and so move the instant.
+		if _, offset := t.Zone(); offset%60 != 0 {
+			t = t.UTC()
+		}
+		text, err := t.AppendText(make([]byte, 0, len(time.RFC3339Nano)))
+		return string(text), err
+	case textForm:
 		text, err := s.marshalText(p)
 		return string(text), err
 	default:

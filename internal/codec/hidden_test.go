@@ -72,3 +72,13 @@ func TestWhatATypeHidesIsCopiedAndSettledAndOnlyChangesAreEncoded(t *testing.T) 
 	assert.NotSame(t, state.All[2].n, state.All[3].n)
 	assert.Equal(t, 2, tensEncoded)
 }
+
+func TestAWatchingSettlerTellsWhenAnEncodingDropsSomething(t *testing.T) {
+	c, err := For[amounts]()
+	require.NoError(t, err)
+	for n, changed := range map[int64]bool{20: false, 27: true} {
+		state, settler := amounts{All: []tens{{big.NewInt(n)}}}, Settler{Watching: true}
+		require.NoError(t, c.Settle(&state, &settler))
+		assert.Equal(t, changed, settler.Changed, n)
+	}
+}

@@ -26,6 +26,8 @@ type Settler struct {
 	// Changed says that the last walk made a change which code could notice: it took a
 	// zone from a time, changed a type within an interface, or parted two uses of a container.
 	Changed bool
+	// Watching makes Changed cover the parts with their own encoding too, which takes longer.
+	Watching bool
 
 	// own holds a key for each of the value's containers.
 	own []unsafe.Pointer
@@ -111,11 +113,8 @@ func (w *Settler) walk(s *shape, p unsafe.Pointer) (err error) {
 // encoded handles a part that has its own encoding.
 func (w *Settler) encoded(s *shape, p unsafe.Pointer) (err error) {
 	if s.hidden == nil {
-		// To read back what it wrote is the type's own job, so a large value is spared the check.
-		if w.Work += methodWork; w.copying || w.Work <= SmallWork {
-			err = s.roundTrip(p)
-		}
-		return err
+		w.Work += methodWork
+		return w.rewrite(s, p)
 	}
 	w.Work++
 	var sum uint64
@@ -124,12 +123,23 @@ func (w *Settler) encoded(s *shape, p unsafe.Pointer) (err error) {
 			err = s.roundTrip(p)
 		}
 	} else if sum = s.fingerprint(p); !w.wasSettled(sum) {
-		sum, err = 0, s.roundTrip(p)
+		sum, err = 0, w.rewrite(s, p)
 	}
 	if sum == 0 {
 		sum = s.fingerprint(p)
 	}
 	w.settled = append(w.settled, sum)
+	return err
+}
+
+// rewrite is roundTrip, and notes a change if the Settler watches for that.
+func (w *Settler) rewrite(s *shape, p unsafe.Pointer) error {
+	if !w.Watching || w.Changed {
+		return s.roundTrip(p)
+	}
+	before := s.at(p).Interface()
+	err := s.roundTrip(p)
+	w.Changed = !reflect.DeepEqual(before, s.at(p).Interface())
 	return err
 }
 

@@ -31,7 +31,8 @@ func issueOf(lastDelete *int64, at *jwt.NumericDate) issue {
 
 // precedes reports whether a tenant of that name was deleted after the token was made.
 func (i issue) precedes(past shard.Past) bool {
-	if i.lastDelete != nil {
+	// A tombstone from another server, from format 1, or that has lost its content tells only a time.
+	if i.lastDelete != nil && past.DeletedIn != 0 {
 		return *i.lastDelete < past.DeletedIn
 	}
 	return past.DeletedAt != 0 && i.time <= past.DeletedAt

@@ -34,6 +34,9 @@ func Check(ctx context.Context, dir string, each func(done, total int)) (finding
 	if _, err := os.Stat(filepath.Join(dir, BackupFile)); err != nil {
 		paths = append(paths, filepath.Join(dir, databaseFile))
 		findings, pending = checkJournal(dir)
+		if _, err := folder.Tombstones(); err != nil {
+			findings = append(findings, Finding{string(folder), err.Error()})
+		}
 	}
 	for _, name := range names {
 		if path := folder.Path(name); !pending[path] {
@@ -95,6 +98,10 @@ func CheckFile(path string) []Finding {
 		own := sqlitewriter.Inspect(path)
 		defer own.Close()
 		own.Check(format)
+		for row := range own.Read(`SELECT hash, wasm FROM code`).Rows() {
+			hash := row.Text()
+			own.Fail(checkCode(hash, row.View()))
+		}
 		fault = own.Err()
 	} else {
 		fault = store.Check(path)

@@ -16,6 +16,7 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/engine/node"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/rig"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -84,6 +85,7 @@ func TestDamageAfterACrashIsRepairedOrMakesOnlyItsTenantUnavailable(t *testing.T
 				require.NoError(t, w.Node.Folder.Flush())
 			}
 			other.Add("a", 5)
+			w.Add("b", 1)
 			if w.Add("a", 4000); c.saved {
 				w.Backup()
 			}
@@ -98,7 +100,7 @@ func TestDamageAfterACrashIsRepairedOrMakesOnlyItsTenantUnavailable(t *testing.T
 				return
 			}
 			assert.Contains(t, found, "acme.db")
-			for range 2 {
+			for range 3 {
 				_, err := w.Try("a", "add", N(1))
 				Fails(t, err, app.Unavailable, "is damaged")
 				w.Restart()
@@ -210,4 +212,41 @@ func TestADeleteLeavesNothingOfItsTenantInTheJournal(t *testing.T) {
 	tenants, err := client.Collect(w.Client.Tenants(t.Context()))
 	require.NoError(t, err)
 	assert.Len(t, tenants, 1)
+}
+
+func TestDamageToTheNodesOwnDataUndoesNoDeployAndRunsNoOtherCode(t *testing.T) {
+	w := New(t, lagging)
+	_, err := w.Client.Deploy(t.Context(), rig.File(t, Path("examples/bank")), client.DeployOptions{})
+	require.NoError(t, err)
+	kill(t, w)
+	path := filepath.Join(w.Config.Dir, "node.db")
+	require.NoError(t, os.Truncate(path+"-wal", 0))
+	w.Start()
+	modules, err := w.Client.Modules(t.Context())
+	require.NoError(t, err)
+	require.Contains(t, fmt.Sprint(modules), "bank")
+	w.Stop()
+
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, bytes.ReplaceAll(file, []byte("InsufficientFunds"), []byte("HnsufficientFunds")), 0o600))
+	assert.Contains(t, findings(t, w), "is damaged")
+	_, err = node.Open(t.Context(), w.Config)
+	assert.ErrorContains(t, err, "is damaged")
+}
+
+func TestATombstoneThatIsEmptiedStillEndsTokensAndOneThatIsDamagedIsFound(t *testing.T) {
+	w := New(t)
+	old := w.As("billing")
+	old.Add("a", 1)
+	require.NoError(t, w.Client.Delete(t.Context(), w.Tenant))
+	w.Stop()
+	path := filepath.Join(w.Config.Dir, "tenants", "acme.deleted")
+	require.NoError(t, os.WriteFile(path, []byte("{"), 0o600))
+	assert.Contains(t, findings(t, w), "acme.deleted is damaged")
+	require.NoError(t, os.Truncate(path, 0))
+	require.NoError(t, os.Chtimes(path, time.Time{}, rig.Epoch.Add(time.Second)))
+	w.Start()
+	_, err := old.Try("a", "add", N(1))
+	Fails(t, err, app.Unauthorized, "was deleted")
 }

@@ -27,8 +27,7 @@ type Code struct {
 
 // Compile checks a WASM file and reads its manifest.
 func (d *Deployer) Compile(ctx context.Context, file []byte) (Code, error) {
-	sum := sha256.Sum256(file)
-	hash := hex.EncodeToString(sum[:16])
+	hash := hashOf(file)
 	if deployed := d.Catalog(); deployed != nil {
 		if i := slices.IndexFunc(deployed.Modules, func(m *catalog.Module) bool { return m.Hash == hash }); i >= 0 {
 			return Code{deployed.Modules[i], file}, nil
@@ -114,7 +113,22 @@ func (d *Deployer) File(ctx context.Context, hash string) (file []byte, err erro
 	if err == nil && file == nil && d.config.Cluster != nil {
 		return d.config.Cluster.App.File(ctx, hash)
 	}
+	if err == nil && file != nil {
+		err = checkCode(hash, file)
+	}
 	return file, err
+}
+
+func hashOf(file []byte) string {
+	sum := sha256.Sum256(file)
+	return hex.EncodeToString(sum[:16])
+}
+
+func checkCode(hash string, file []byte) error {
+	if hashOf(file) != hash {
+		return fmt.Errorf("the stored module %.12s is damaged; restore a backup into a new data folder", hash)
+	}
+	return nil
 }
 
 // Modules lists the deployed WASM modules or, for a name, its kept revisions, newest first.

@@ -67,6 +67,9 @@ func appendFrame(out []byte, salt uint64, segment, offset int64, records []Recor
 	for i := range records {
 		r := &records[i]
 		e := entry{r.Head, segment, next, uint32(len(r.Body)), checksum(r.Body)}
+		if r.lost {
+			e.checksum = ^e.checksum
+		}
 		l.tenants, l.entries, next = append(l.tenants, r.Tenant), append(l.entries, e), next+int64(e.size)
 		out = le.AppendUint64(le.AppendUint64(append(out, byte(e.Kind)), uint64(e.History)), uint64(e.Sequence))
 		out = append(append(le.AppendUint32(le.AppendUint32(out, e.size), e.checksum), byte(len(r.Tenant))), r.Tenant...)

@@ -57,6 +57,8 @@ type Record struct {
 	Tenant string
 	Head
 	Body []byte
+	// lost marks a damaged record that is carried forward, so that its tenant stays unavailable.
+	lost bool
 }
 
 // Extent says which segments make up the journal. There are none if Last is below First.
@@ -223,7 +225,7 @@ func (j *Journal) Records(tenant string, after int64) iter.Seq2[Record, error] {
 		defer r.close()
 		for _, e := range j.index.after(tenant, after) {
 			body, err := r.body(e)
-			if !yield(Record{tenant, e.Head, body}, err) {
+			if !yield(Record{Tenant: tenant, Head: e.Head, Body: body}, err) {
 				return
 			}
 		}

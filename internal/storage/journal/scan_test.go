@@ -14,7 +14,7 @@ const sampleSalt = 0x0102030405060708
 
 func sampleSegment() []byte {
 	frame, l := appendFrame(nil, sampleSalt, 3, 0, []Record{
-		{"acme", Head{Birth, Place{-2, 0}}, nil}, {"globex", Head{Commit, Place{5, 6}}, []byte("a commit")},
+		{"acme", Head{Birth, Place{-2, 0}}, nil, false}, {"globex", Head{Commit, Place{5, 6}}, []byte("a commit"), false},
 	})
 	return slices.Concat(frame, frame[:l.size], make([]byte, labelFixed))
 }

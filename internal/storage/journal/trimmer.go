@@ -144,12 +144,11 @@ func (t *trimmer) carryForward(tenant string, through int64) error {
 	defer r.close()
 	var records []Record
 	for _, e := range j.index.unsynced(tenant, through) {
-		// The gap that a damaged record leaves keeps its tenant unavailable.
-		if body, err := r.body(e); err == nil {
-			records = append(records, Record{tenant, e.Head, body})
-		} else if !errors.Is(err, ErrDamaged) {
+		body, err := r.body(e)
+		if err != nil && !errors.Is(err, ErrDamaged) {
 			return err
 		}
+		records = append(records, Record{tenant, e.Head, body, err != nil})
 	}
 	if len(records) == 0 {
 		return nil
