@@ -64,6 +64,12 @@ var leastToken = map[string]string{
 	"GET " + tenant + "/backup":                         "admin",
 	"PUT " + tenant:                                     "admin",
 	"DELETE " + tenant:                                  "admin",
+	"POST /v1/restores":                                 "admin",
+	"PUT /v1/restores/{id}/modules/{number}":            "admin",
+	"PUT /v1/restores/{id}/tenants/{name}":              "admin",
+	"POST /v1/restores/{id}/renew":                      "admin",
+	"POST /v1/restores/{id}/finish":                     "admin",
+	"DELETE /v1/restores/{id}":                          "admin",
 	"GET /v1/deleted":                                   "admin",
 	"PUT " + tenant + "/deleted":                        "admin",
 	"PUT /v1/hold":                                      "admin",
@@ -99,7 +105,7 @@ func TestEveryRouteAgainstEveryKindOfToken(t *testing.T) {
 		"admin": {"admin"}, "backend": {"admin", "backend"}, "any": {"admin", "backend", "other"},
 		"user": {"admin", "backend", "user"}, "public": {"admin", "backend", "user", "missing"},
 	}
-	fill := strings.NewReplacer("{$}", "", "{tenant}", "acme", "{type}", "cell", "{id}", "a", "{name}", "add")
+	fill := strings.NewReplacer("{$}", "", "{tenant}", "acme", "{type}", "cell", "{id}", "a", "{number}", "0", "{name}", "add")
 	for pattern, least := range leastToken {
 		method, path, _ := strings.Cut(fill.Replace(pattern), " ")
 		for kind, token := range tokens {

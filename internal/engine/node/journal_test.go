@@ -30,7 +30,7 @@ func kill(t *testing.T, w *World) {
 	t.Helper()
 	w.Settle()
 	dir := filepath.Join(t.TempDir(), "data")
-	require.NoError(t, os.Truncate(filepath.Join(w.Config.Dir, "journal", "reserve"), 0))
+	require.NoError(t, os.WriteFile(filepath.Join(w.Config.Dir, "journal", "reserve"), nil, 0o600)) // which is slow to copy
 	require.NoError(t, os.CopyFS(dir, os.DirFS(w.Config.Dir)))
 	w.Stop()
 	w.Config.Dir = dir
