@@ -14,7 +14,7 @@ import (
 
 // harmless matches the functions that may run after a failure: those that
 // only make or look at an error, that check a value, or that release something.
-var harmless = regexp.MustCompile(`^(New|Errorf|Err|Cause|failed|[Cc]heck.*|Close|Wait)$`)
+var harmless = regexp.MustCompile(`^(New|Errorf|Err|Cause|unavailable|[Cc]heck.*|Close|Wait)$`)
 
 // cmp.Or(first(), second()) reads as if second ran only when first succeeded.
 // But Go evaluates every argument. Where all are meant to run, errors.Join says so.

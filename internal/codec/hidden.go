@@ -92,8 +92,6 @@ func (l *layout) separate(p unsafe.Pointer) bool {
 }
 
 // intMemory is laid out as a big.Int, and takes far less time to allocate than reflection does.
-//
-//nolint:unused // it is only copied
 type intMemory struct {
 	sign   uintptr
 	digits []uint

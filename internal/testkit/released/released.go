@@ -54,7 +54,16 @@ func Binary(tb testing.TB) string {
 	tb.Helper()
 	source := Source(tb)
 	return cached(tb, "actord-"+runtime.Version(), func(path string) error {
-		_, err := run(tb, source, "go", "build", "-o", path, "./cmd/actord")
+		// Today's libraries are compiled already, where the release's would take minutes.
+		root, err := run(tb, "", "git", "rev-parse", "--show-toplevel")
+		for _, suffix := range []string{".mod", ".sum"} {
+			if err == nil {
+				_, err = run(tb, "", "cp", filepath.Join(root, "go"+suffix), path+suffix)
+			}
+		}
+		if err == nil {
+			_, err = run(tb, source, "go", "build", "-mod=mod", "-modfile", path+".mod", "-o", path, "./cmd/actord")
+		}
 		return err
 	})
 }
@@ -64,13 +73,15 @@ func Binary(tb testing.TB) string {
 // own. An absolute one is any folder of handlers that need only that SDK.
 func Module(tb testing.TB, dir string) []byte {
 	tb.Helper()
-	source, binary := Source(tb), Binary(tb)
+	source := Source(tb)
 	if filepath.IsAbs(dir) {
 		dir = adopt(tb, dir)
 	}
 	name := filepath.Join("modules-"+runtime.Version(), dir, "module.wasm")
 	file, err := os.ReadFile(cached(tb, name, func(path string) error {
-		_, err := run(tb, source, binary, "build", filepath.Join(source, dir), "-o", path)
+		// This is the command that the release runs, which spares building the release itself.
+		_, err := run(tb, filepath.Join(source, dir), "env", "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0",
+			"go", "build", "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-o", path, ".")
 		return err
 	}))
 	require.NoError(tb, err)

@@ -91,6 +91,12 @@ func newPlan(seed uint64, crashes int) *plan {
 		if p.IntN(8) == 0 {
 			wrong := pick(p.Rand, year, -year)
 			round = slices.Concat([]step{setClock{wrong}}, round, p.steps(p.IntN(4)), []step{setClock{-wrong}})
+			// An operation that breaks off under a clock which is a year behind looks a year old afterwards,
+			// and is rightly left to an operator, since its callee may have forgotten the call.
+			round = slices.DeleteFunc(round, func(s step) bool {
+				request, submits := s.(submit)
+				return wrong < 0 && submits && request.IsOperation()
+			})
 		}
 		made.steps = append(made.steps, round...)
 	}
