@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/cluster"
 	"github.com/actord/actord/internal/engine/node"
 )
 
@@ -64,6 +65,7 @@ type natsFile struct {
 	Cert          string   `toml:"cert"`
 	Key           string   `toml:"key"`
 	Replicas      quantity `toml:"replicas"`
+	LogStreams    quantity `toml:"log_streams"`
 	SnapshotAfter quantity `toml:"snapshot_after"`
 }
 
@@ -72,7 +74,11 @@ func (f *natsFile) apply(n *NATS) error {
 		URL: f.URL, Credentials: f.Credentials, CA: f.CA, Cert: f.Cert, Key: f.Key, Monitors: f.Monitors, AssumeSync: f.AssumeSync,
 		Publish: f.Publish, Ingest: f.Ingest, IngestTenants: f.IngestTenants, Cluster: f.Cluster, Node: f.Node,
 	}
-	return errors.Join(f.Replicas.into("nats.replicas", count(&n.Replicas)), f.SnapshotAfter.into("nats.snapshot_after", size(&n.SnapshotBytes)))
+	return errors.Join(
+		f.Replicas.into("nats.replicas", count(&n.Replicas)),
+		f.LogStreams.into("nats.log_streams", countUpTo(cluster.MaxLogStreams, &n.LogStreams)),
+		f.SnapshotAfter.into("nats.snapshot_after", size(&n.SnapshotBytes)),
+	)
 }
 
 type serviceFile struct {

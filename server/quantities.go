@@ -57,6 +57,15 @@ func size(place *int) setting {
 
 func count[T int | int64](place *T) setting { return atLeast(1, place) }
 
+func countUpTo(most int, place *int) setting {
+	return func(text string) string {
+		if count(place)(text) != "" || *place > most {
+			return fmt.Sprint("a whole number from 1 to ", most)
+		}
+		return ""
+	}
+}
+
 func atLeast[T int | int64](least int64, place *T) setting {
 	return func(text string) string {
 		parsed, err := strconv.ParseInt(text, 0, 32)

@@ -36,8 +36,8 @@ type fleet struct {
 	brokers []*broker
 	nodes   []*member
 	binary  string
-	// limits holds more lines for the config.
-	limits string
+	// These hold more lines for the config's tables.
+	limits, nats string
 }
 
 func newFleet(t *testing.T, brokers ...*broker) *fleet {
@@ -49,7 +49,7 @@ func (f *fleet) flags(name string, w *wire) []string {
 	for _, b := range f.brokers {
 		urls, monitors = append(urls, w.to(f.t, b.address)), append(monitors, "http://"+b.monitor)
 	}
-	config := writeFile(f.t, "actord.toml", "[limits]\nidle_time = \"500ms\"\ncommand_time = \"20s\"\n"+f.limits+"\n[nats]\nsnapshot_after = \"1MiB\"\n")
+	config := writeFile(f.t, "actord.toml", "[limits]\nidle_time = \"500ms\"\ncommand_time = \"20s\"\n"+f.limits+"\n[nats]\nsnapshot_after = \"1MiB\"\n"+f.nats)
 	return []string{"--cluster", "--node", name, "--nats", strings.Join(urls, ","), "--nats-monitor", strings.Join(monitors, ","), "--config", config}
 }
 
@@ -102,8 +102,11 @@ func TestEverythingWorksThroughAnyNode(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, loneBroker(t, syncAlways).start())
 	f.limits = `body = "2KiB"` // so that a batch's replies come in parts
-	f.grow(3).nodes[0].deploy("examples/bank")
+	f.nats = "log_streams = 3"
+	f.grow(1).nats = "log_streams = 2" // which the cluster's own count overrides
+	f.grow(2).nodes[0].deploy("examples/bank")
 	f.nodes[1].deploy("examples/ledger")
+	awaitStream(t, f.brokers[0].jetStream(), "ACTORD_LOG_2_OF_3")
 	token := strings.TrimSpace(f.nodes[2].cli("token", "--subject", "ann", "--tenant", "*"))
 	const tenants = 9
 	for i := range tenants {
@@ -228,15 +231,14 @@ func TestTheLogIsTrimmedOnlyBelowAWholeSnapshot(t *testing.T) {
 	f := newFleet(t, b).grow(1)
 	m, js := f.nodes[0], b.jetStream()
 	m.deploy("examples/bank")
-	firstRecord := func() (first uint64) {
-		for i := range 8 {
-			if info := awaitStream(t, js, fmt.Sprint("ACTORD_LOG_", i)); info.CachedInfo().State.LastSeq > 0 {
-				message, err := info.GetMsg(t.Context(), 1, jetstream.WithGetMsgSubject("actord.log.*.acme"))
-				require.NoError(t, err)
-				return message.Sequence
-			}
+	firstRecord := func() uint64 {
+		stream := awaitStream(t, js, "ACTORD_LOG_0_OF_1")
+		if stream.CachedInfo().State.LastSeq == 0 {
+			return 0
 		}
-		return 0
+		message, err := stream.GetMsg(t.Context(), 1, jetstream.WithGetMsgSubject("actord.log.*.acme"))
+		require.NoError(t, err)
+		return message.Sequence
 	}
 	var sum int64
 	fillUntil := func(what string, done func() bool) {

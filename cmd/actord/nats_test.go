@@ -324,11 +324,11 @@ func TestAClusterRefusesANATSThatDoesNotSync(t *testing.T) {
 	require.Contains(t, d.cli("cluster", "status"), "not known to sync")
 
 	js := b.jetStream()
-	config := awaitStream(t, js, "ACTORD_LOG_3").CachedInfo().Config
+	config := awaitStream(t, js, "ACTORD_LOG_0_OF_1").CachedInfo().Config
 	config.MaxAge = time.Hour
 	_, err := js.UpdateStream(t.Context(), config)
 	require.NoError(t, err)
-	d.fails("ACTORD_LOG_3 has a maximum age", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-assume-sync")
+	d.fails("ACTORD_LOG_0_OF_1 has a maximum age", "serve", "--data", t.TempDir(), "--cluster", "--nats", b.address, "--nats-assume-sync")
 }
 
 func TestANodeStopsServingWhileNATSHasStoppedSyncing(t *testing.T) {

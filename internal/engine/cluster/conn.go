@@ -33,6 +33,8 @@ type Config struct {
 	AssumeSync bool
 	// Replicas is how many copies new streams get. Zero means 3, or 1 on a lone server.
 	Replicas int
+	// LogStreams is how many streams a new cluster spreads its tenants over, up to MaxLogStreams. Zero means 1.
+	LogStreams int
 
 	Publish bool
 	// Ingest takes commands for IngestTenants, where "*" is all.
@@ -207,13 +209,16 @@ func findOrCreate[Config, T any](ctx context.Context, c *Conn, name string, conf
 	return found, unavailable(fmt.Sprintf("set up %s with %d replicas", name, c.replicas()), err)
 }
 
-// readsAtOnce bounds the concurrent reads of one stream. NATS disconnects a client
-// for which 64 MiB are waiting, and a record of the log takes up to 700 KiB.
-const readsAtOnce = 6
+// These bound the concurrent reads of all log streams together, and of the stream of commands. NATS
+// disconnects a client for which 64 MiB are waiting, and a record of the log takes up to 700 KiB.
+const (
+	logReadsAtOnce    = 48
+	ingestReadsAtOnce = 6
+)
 
 // getMessage returns a subject's first message from a sequence on or, for 0, its last one. That is nil if there is none.
-func (c *Conn) getMessage(ctx context.Context, stream jetstream.Stream, subject string, from uint64) (message *jetstream.RawStreamMsg, err error) {
-	entry, _ := c.readers.LoadOrStore(stream.CachedInfo().Config.Name, semaphore.NewWeighted(readsAtOnce))
+func (c *Conn) getMessage(ctx context.Context, stream jetstream.Stream, atOnce int, subject string, from uint64) (message *jetstream.RawStreamMsg, err error) {
+	entry, _ := c.readers.LoadOrStore(stream.CachedInfo().Config.Name, semaphore.NewWeighted(int64(atOnce)))
 	readers := entry.(*semaphore.Weighted)
 	if err := readers.Acquire(ctx, 1); err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func (v *inventory) Status(ctx context.Context) (client.Cluster, error) {
 		status.Nodes = append(status.Nodes, client.Node{Name: m.Name, Self: m.ID == v.id, Leaving: m.Leaving, Revision: m.Revision, Awake: m.Awake})
 	}
 	v.mu.Unlock()
-	for i := range logStreams {
+	for i := range v.logs.streams {
 		info, err := v.logs.streamInfo(ctx, i)
 		if err != nil {
 			return status, err

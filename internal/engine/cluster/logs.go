@@ -18,30 +18,29 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// logStreams is how many streams the tenants' logs are spread over. It is part of the stored format.
-const logStreams = 8
-
 // logs reads and writes the tenants' logs. Each is one subject of a replicated stream.
 type logs struct {
 	*env
 	syncCheck *syncCheck
-	streams   [logStreams]jetstream.Stream
+	streams   []jetstream.Stream
 }
 
-func streamOf(tenant string) int { return int(xxhash.Sum64String(tenant) % logStreams) }
+func (l *logs) streamOf(tenant string) int {
+	return int(xxhash.Sum64String(tenant) % uint64(len(l.streams)))
+}
 
-func logSubject(tenant string) string {
-	return "actord.log." + strconv.Itoa(streamOf(tenant)) + "." + tenant
+func (l *logs) subject(tenant string) string {
+	return "actord.log." + strconv.Itoa(l.streamOf(tenant)) + "." + tenant
 }
 
 func readSubject(stream int) string { return "actord.read." + strconv.Itoa(stream) }
 
 // read returns the first record from a sequence on or, for 0, the last one.
 func (l *logs) read(tenant string, from uint64) (r record, err error) {
-	log, subject := l.streams[streamOf(tenant)], logSubject(tenant)
+	log, subject := l.streams[l.streamOf(tenant)], l.subject(tenant)
 	var message *jetstream.RawStreamMsg
 	err = l.retry("give the log", func(ctx context.Context) (err error) {
-		message, err = l.getMessage(ctx, log, subject, from)
+		message, err = l.getMessage(ctx, log, logReadsAtOnce/len(l.streams), subject, from)
 		return err
 	})
 	if err != nil || message == nil {
@@ -79,7 +78,7 @@ func (l *logs) append(tenant string, r *record) (err error) {
 	r.ReplayCost += int64(len(r.body)) + recordCost
 	header, _ := json.Marshal(r)
 	// A try that timed out may still be stored. With this id JetStream drops the retry as its duplicate.
-	message := &nats.Msg{Subject: logSubject(tenant), Data: r.body, Header: nats.Header{
+	message := &nats.Msg{Subject: l.subject(tenant), Data: r.body, Header: nats.Header{
 		recordHeader: {string(header)}, jetstream.MsgIDHeader: {r.Owner + strconv.FormatInt(r.Tag, 36)},
 	}}
 	before := r.sequence
@@ -99,8 +98,8 @@ func (l *logs) append(tenant string, r *record) (err error) {
 // confirm proves that the tenant's log ends at a sequence, with a conditional write of an empty message that
 // soon expires. A read would prove nothing, since a server that is no longer the leader may still answer it.
 func (l *logs) confirm(tenant string, sequence uint64) error {
-	_, err := l.publishAfter(tenant, sequence, &nats.Msg{Subject: readSubject(streamOf(tenant)), Header: nats.Header{
-		jetstream.ExpectedLastSubjSeqSubjHeader: {logSubject(tenant)}, jetstream.MsgTTLHeader: {"1s"},
+	_, err := l.publishAfter(tenant, sequence, &nats.Msg{Subject: readSubject(l.streamOf(tenant)), Header: nats.Header{
+		jetstream.ExpectedLastSubjSeqSubjHeader: {l.subject(tenant)}, jetstream.MsgTTLHeader: {"1s"},
 	}})
 	return err
 }
@@ -108,7 +107,7 @@ func (l *logs) confirm(tenant string, sequence uint64) error {
 // trim removes a tenant's records before a sequence.
 func (l *logs) trim(tenant string, sequence uint64) error {
 	return l.retry("trim the log", func(ctx context.Context) error {
-		return l.streams[streamOf(tenant)].Purge(ctx, jetstream.WithPurgeSubject(logSubject(tenant)), jetstream.WithPurgeSequence(sequence))
+		return l.streams[l.streamOf(tenant)].Purge(ctx, jetstream.WithPurgeSubject(l.subject(tenant)), jetstream.WithPurgeSequence(sequence))
 	})
 }
 

@@ -60,7 +60,7 @@ func (in *Ingest) noteDeletes(c *command) *command {
 // bypassing the consumer. It reports whether those are all.
 func (in *Ingest) readCommands(ctx context.Context, stream jetstream.Stream, tenant string, from, to uint64, count int) (commands []*command, all bool) {
 	for size := 0; len(commands) < count && size < pullBytes; {
-		message, err := in.getMessage(ctx, stream, commandsSubject+tenant, from)
+		message, err := in.getMessage(ctx, stream, ingestReadsAtOnce, commandsSubject+tenant, from)
 		if err != nil {
 			break
 		}

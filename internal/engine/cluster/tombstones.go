@@ -114,7 +114,7 @@ func (t *tombstones) complete() error {
 		return err
 	}
 	err = eachTenant(names, func(name string) error {
-		message, err := t.logs.streams[streamOf(name)].GetLastMsgForSubject(t.ctx, logSubject(name))
+		message, err := t.logs.streams[t.logs.streamOf(name)].GetLastMsgForSubject(t.ctx, t.logs.subject(name))
 		if err != nil {
 			return unavailable("give the log", err)
 		}
