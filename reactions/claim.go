@@ -32,6 +32,8 @@ type claim struct {
 
 // input is what is read for a task in the turn that claims it. Only that task can change it meanwhile.
 type input struct {
+	// claimed is what the shard's clock said then.
+	claimed int64
 	// event is the task's trigger, if it has one. The rest is read by the kinds that need it.
 	event     *app.Event
 	instance  *store.Instance
@@ -41,7 +43,7 @@ type input struct {
 
 func (r *runner) newClaim(task *store.Task) *claim {
 	c := &claim{runner: r, task: task, kind: kindOf(&task.Work), queue: task.Queue, ctx: r.ctx, cancelLease: func() {}}
-	c.era = r.engine.Shards.Eras.Current()
+	c.era, c.claimed = r.engine.Shards.Eras.Current(), r.shard.Now()
 	if task.Position > 0 {
 		c.event = r.shard.Store().Event(task.Position)
 		c.event.Time = r.triggerTime(task, c.event)

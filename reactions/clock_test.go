@@ -9,6 +9,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
 )
 
@@ -78,6 +79,21 @@ func TestAClockThatWasAYearAheadFreezesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADeadlineIsNotFrozenIfTheClockIsSetBackWhileItsStepRuns(t *testing.T) {
+	w := New(t)
+	w.Clock.Step(year)
+	hang := w.Provider.Hang("x")
+	signal(w, "begin", "1", cue{A: new(10 * time.Minute), Steps: steps(Fetch("x"))})
+	hang.Await(t, 1)
+	w.Clock.Step(-year)
+	w.Status() // a turn, in which the tenant follows the clock
+	hang.Pass()
+	w.Advance(9 * time.Minute)
+	expectFlow(w, "running", "1", "Started Handled")
+	w.Advance(fixture.FlowTimeout)
+	expectFlow(w, "timed_out", "1 a timeout", "Started Handled DeadlineReached TimedOut")
 }
 
 func TestAClockThatWasAYearBehindMakesNothingEarly(t *testing.T) {

@@ -78,7 +78,7 @@ func (st *step) scheduleDeadline(s *shard.Shard, batch *store.Batch) {
 		batch.Done = append(batch.Done, old)
 	}
 	p := &st.progress
-	next, due := p.nextDeadline(s)
+	next, due := p.nextDeadline(s, st.began)
 	if st.instance.Status != running || due == store.Never {
 		return
 	}
@@ -90,7 +90,8 @@ func (st *step) scheduleDeadline(s *shard.Shard, batch *store.Batch) {
 }
 
 // nextDeadline returns the deadline or timeout that is due first, and notes when the new ones were set.
-func (p *progress) nextDeadline(s *shard.Shard) (next app.Deadline, first int64) {
+// That is when their step began if the clock has been set back since, for the handler counted from that time.
+func (p *progress) nextDeadline(s *shard.Shard, began int64) (next app.Deadline, first int64) {
 	deadlines, now := p.Deadlines, s.Now()
 	if p.TimeoutAt != 0 {
 		deadlines = append(slices.Clip(deadlines), app.Deadline{At: p.TimeoutAt})
@@ -100,7 +101,7 @@ func (p *progress) nextDeadline(s *shard.Shard) (next app.Deadline, first int64)
 	}
 	first = store.Never
 	for _, deadline := range deadlines {
-		since, due := cmp.Or(p.Since[deadline.Name], now), deadline.At
+		since, due := cmp.Or(p.Since[deadline.Name], max(now, began)), deadline.At
 		if p.Since[deadline.Name] = since; since > now+clock.Tolerance {
 			// Its wait began again when the clock was set back.
 			due = min(due, s.Store().Rewound()+max(due-since, 0))

@@ -59,6 +59,8 @@ type step struct {
 	progress progress
 	cause    app.Cause
 	events   []app.Event
+	// began is when the handler's task was claimed, or 0 if no handler ran.
+	began int64
 }
 
 func newStep(instance *store.Instance, cause app.Cause) (*step, error) {
@@ -102,7 +104,7 @@ func (c *claim) runStep(a *attempt, d *detail) error {
 	if err != nil {
 		return err
 	}
-	a.cause = st.cause
+	a.cause, st.began = st.cause, c.claimed
 	reaction := a.catalog.Reaction(a.handler)
 	if reaction == nil || reaction.Process == nil {
 		return terminal("the process %s is no longer deployed", a.handler)

@@ -25,7 +25,8 @@ func checkKept(h *history, l *logs) error {
 			}
 		}
 		// A wait begins again when the clock is set back, and may then end before the time that was promised.
-		if r.delay > 0 && !r.rewound && len(l.marked[r.mark]) > 0 && l.marked[r.mark][0].Time.Before(answers[0].due) {
+		// A tenant may also follow a step back only after the turn that made the promise.
+		if ran := l.marked[r.mark]; r.delay > 0 && !r.rewound && len(ran) > 0 && ran[0].Time.Before(answers[0].due) && ran[0].Time.Before(r.sent.Add(r.delay)) {
 			return fmt.Errorf("%s: the timer of %v ran before %v", disordered, r, answers[0].due)
 		}
 	}

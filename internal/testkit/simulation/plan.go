@@ -90,7 +90,7 @@ func newPlan(seed uint64, crashes int) *plan {
 		round = append(append(round, p.steps(4+p.IntN(8))...), await{})
 		if p.IntN(8) == 0 {
 			wrong := pick(p.Rand, year, -year)
-			round = slices.Concat([]step{setClock{wrong}}, round, p.steps(p.IntN(4)), []step{setClock{-wrong}})
+			round = slices.Concat([]step{rest{}, setClock{wrong}}, round, p.steps(p.IntN(4)), []step{setClock{-wrong}})
 			// An operation that breaks off under a clock which is a year behind looks a year old afterwards,
 			// and is rightly left to an operator, since its callee may have forgotten the call.
 			round = slices.DeleteFunc(round, func(s step) bool {

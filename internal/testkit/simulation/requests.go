@@ -30,6 +30,8 @@ const (
 type request struct {
 	// rewound means that the clock is set back after it is first sent.
 	rewound bool
+	// sent is what the clock said when it was first sent.
+	sent time.Time
 	client.Request
 	// mark is the amount in all events that follow from the request, and in no others.
 	mark int64

@@ -11,6 +11,9 @@ import (
 const restTime = 5 * time.Millisecond
 
 func (r submit) take(s *simulation) error {
+	if r.sent.IsZero() {
+		r.sent = time.UnixMicro(s.clock.Load().Now())
+	}
 	s.concurrently(func() { _ = s.history.submit(s.ctx, s.client, r.request) })
 	return nil
 }
