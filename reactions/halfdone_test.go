@@ -61,6 +61,24 @@ func TestAHalfDoneOperationIsNotRepeatedOnceItsCalleeMayHaveForgotten(t *testing
 	other.Totals(map[string]int64{"a": 5})
 }
 
+func TestAHalfDoneOperationDoesNotAgeByAClockThatWasWrongWhenItsServerStarted(t *testing.T) {
+	w, other := pair(t)
+	w.Stop()
+	w.Clock.Advance(-year)
+	w.Start()
+	w.Clock.Step(year)
+	w.Provider.Answer("x", 500, 200)
+	script := steps(as("call", "other", Dispatch("a", "add_briefly", N(1))), Fetch("x"))
+	_, err := w.Keyed("k").Operate("single_once", script...)
+	Fails(t, err, app.HandlerFailed)
+	w.Stop()
+	w.Clock.Step(-year)
+	w.Clock.Advance(year) // the next process's steady clock starts at the right time
+	w.Start()
+	mustOperate(w.Keyed("k"), "single_once", script...)
+	other.Totals(map[string]int64{"a": 1})
+}
+
 func TestARejectionAfterACallWroteLeavesTheOperationHalfDone(t *testing.T) {
 	w, other := pair(t)
 	other.Add("a", 100)

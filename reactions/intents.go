@@ -43,7 +43,9 @@ func (op *operation) storeIntent(a *attempt, call *shard.Call) error {
 			letter.Reason = unfinishedReason
 		}
 		letter.Intent, letter.Detail = d.Trigger, encode(&d)
-		s.Append(&store.Batch{Letters: []*store.Letter{letter}, Marks: a.contacts(a.calls)})
+		batch := store.Batch{Letters: []*store.Letter{letter}, Marks: a.contacts(a.calls)}
+		s.NoteKeyTime(&batch)
+		s.Append(&batch)
 		return nil
 	})
 }

@@ -11,6 +11,8 @@ const (
 	keyLagMark = "key lag"
 	// keyProcessMark names the process whose steady clock the lag is for.
 	keyProcessMark = "key process"
+	// keyTimeMark is the last time by that clock which was stored outside the table of keys.
+	keyTimeMark = "key time"
 )
 
 // keyClock is what a shard has worked out about that clock since its file opened.
@@ -32,7 +34,7 @@ func (s *Shard) KeyTime() int64 {
 func (s *Shard) readKeyClock(steady int64) {
 	process := s.store.Mark(keyProcessMark)
 	s.keys = keyClock{lag: s.store.Mark(keyLagMark), known: true, saved: process == s.all.process}
-	last := s.store.Once.LastStored()
+	last := max(s.store.Once.LastStored(), s.store.Mark(keyTimeMark))
 	if s.keys.saved || last == 0 {
 		return
 	}
@@ -49,6 +51,12 @@ func (s *Shard) saveKeyClock(batch *store.Batch) {
 		s.keys.saved = true
 		batch.Marks = append(batch.Marks, store.Mark{Name: keyLagMark, Value: s.keys.lag}, store.Mark{Name: keyProcessMark, Value: s.all.process})
 	}
+}
+
+// NoteKeyTime must join each batch that stores KeyTime elsewhere, so that the next process goes on from there.
+func (s *Shard) NoteKeyTime(batch *store.Batch) {
+	batch.Marks = append(batch.Marks, store.Mark{Name: keyTimeMark, Value: s.KeyTime()})
+	s.saveKeyClock(batch)
 }
 
 // sweepTime is the time up to which store.Tidy may drop expired keys. It is 0 until this

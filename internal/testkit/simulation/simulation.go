@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/base/clock"
@@ -83,6 +84,7 @@ func newSimulation(ctx context.Context, config Config) (s *simulation, err error
 	limits := app.DefaultLimits()
 	limits.IdleTime, limits.OpenShards = s.plan.idleTime, s.plan.openShards
 	// A busy machine must not fail a handler that is merely waiting for a core.
+	limits.OnceWindow = 10 * 24 * time.Hour // a seed's outages can add up to more than the default
 	limits.CommandTime, limits.QueryTime = limits.AttemptTime, limits.AttemptTime
 	s.provider = &provider{pass: s.pass, lease: 2 * limits.AttemptTime, keys: map[string][]string{}}
 	s.config = node.Config{Dir: config.Dir, CacheDir: config.CacheDir, Limits: limits, Log: config.Log, Services: map[string]reactions.Service{
