@@ -69,6 +69,7 @@ func TestPendingWorkWakesAShardWithoutTraffic(t *testing.T) {
 		"without its index": func(w *World) {
 			w.Stop()
 			require.NoError(t, os.Remove(filepath.Join(w.Config.Dir, "node.db")))
+			w.Config.Journal.AcceptLoss = true
 			w.Start()
 		},
 	} {

@@ -25,7 +25,7 @@ type serverFlags struct {
 	Config      string            `placeholder:"FILE" help:"A TOML file of settings."`
 	Cache       string            `placeholder:"DIR" help:"The folder for compiled modules (default: cache in the data folder)."`
 
-	AcceptJournalLoss bool `env:"-" help:"Start although the journal has lost records, and serve what is left."`
+	AcceptJournalLoss bool `env:"-" help:"Start although the journal has lost records or node.db is gone, and serve what is left."`
 
 	LogFormat  string     `enum:"text,json" default:"text" help:"text or json."`
 	LogLevel   slog.Level `default:"info" help:"debug, info, warn or error."`

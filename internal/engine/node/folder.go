@@ -56,6 +56,20 @@ func (f *Folder) acquire() error {
 	return os.Mkdir(scratchFolder(f.dir), 0o700)
 }
 
+// checkDatabaseIsThere refuses tenants without the node's database. A new one would
+// take any file for the right one, and miss none.
+func (f *Folder) checkDatabaseIsThere() error {
+	if files.Exists(f.db.Path) {
+		return nil
+	}
+	names, err := f.tenants().Names()
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s has tenants but no %s, which holds the app and says how far each tenant had come; "+
+		"restore a backup into a new data folder, or pass --accept-journal-loss once to go on with what is left", f.dir, databaseFile)
+}
+
 func (f *Folder) release(log *slog.Logger) {
 	if f.local != nil {
 		if err := f.local.Close(); err != nil {

@@ -149,6 +149,24 @@ func TestALostJournalKeepsTheNodeFromStartingUntilThatIsAccepted(t *testing.T) {
 	w.Totals(map[string]int64{"a": 5})
 }
 
+func TestALostDatabaseKeepsTheNodeFromStartingUntilThatIsAccepted(t *testing.T) {
+	w := New(t)
+	w.Add("a", 1)
+	_, err := w.Client.Schedule(t.Context(), w.Request("a", "add", N(2)), client.When{Delay: time.Hour})
+	require.NoError(t, err)
+	w.Stop()
+	require.NoError(t, os.Remove(filepath.Join(w.Config.Dir, "node.db")))
+	for range 2 {
+		_, err := node.Open(t.Context(), w.Config)
+		require.ErrorContains(t, err, "has tenants but no node.db")
+	}
+
+	w.Config.Journal.AcceptLoss = true
+	w.Start()
+	w.Advance(time.Hour)
+	w.Totals(map[string]int64{"a": 3})
+}
+
 func TestAStoppedNodeLeavesWholeFilesAlsoOfTenantsThatSleptSinceACrash(t *testing.T) {
 	w := New(t, lagging)
 	w.Add("a", 1)

@@ -113,6 +113,11 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 			n.release()
 		}
 	}()
+	if config.Cluster == nil && !config.Journal.AcceptLoss {
+		if err := n.Folder.checkDatabaseIsThere(); err != nil {
+			return nil, err
+		}
+	}
 	index := &localIndex{db: db, config: &n.Config, changed: make(Signal, 1), missed: map[string]int64{}}
 	n.Index, n.Deployer = index, &Deployer{config: &n.Config, db: db, host: n.host, index: index}
 	if err := db.Durably(func(db *sqlitewriter.Writer) { n.prepare(db, index) }); err != nil {

@@ -104,6 +104,7 @@ func TestAKeyIsNewToATenantOfTheSameNameThatLeftNoTrace(t *testing.T) {
 		require.NoError(t, sqlitewriter.Remove(w.File()))
 		// With that the journal no longer knows the tenant.
 		require.NoError(t, sqlitewriter.Remove(filepath.Join(w.Config.Dir, "node.db")))
+		w.Config.Journal.AcceptLoss = true
 		w.Start()
 	}
 	other.Totals(map[string]int64{"a": 21})

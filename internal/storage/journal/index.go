@@ -42,6 +42,7 @@ type lastSegment struct {
 // load reads all segments. After an ErrLoss the index has all that is left.
 func (x *index) load(f folder, extent Extent) (last lastSegment, loss error) {
 	x.tenants = map[string]*history{}
+	ends := f.readWatermarks()
 	for number := extent.First; number <= extent.Last; number++ {
 		path := f.path(number)
 		data, err := os.ReadFile(path)
@@ -54,6 +55,8 @@ func (x *index) load(f folder, extent Extent) (last lastSegment, loss error) {
 		last = lastSegment{data, scan(data, extent.Salt, number)}
 		if last.loss != nil {
 			loss = cmp.Or(loss, fmt.Errorf("%s: %w", path, last.loss))
+		} else if last.end < ends[number] {
+			loss = cmp.Or(loss, fmt.Errorf("%s has records up to byte %d, and had them up to byte %d, so %w", path, last.end, ends[number], ErrLoss))
 		}
 		for _, frame := range last.frames {
 			x.add(frame)

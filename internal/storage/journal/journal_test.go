@@ -141,6 +141,12 @@ func TestRecordsThatAreGoneKeepTheJournalFromOpening(t *testing.T) {
 		_, err := journal.Open(config)
 		require.ErrorIs(t, err, journal.ErrLoss, "cut to %d bytes", size)
 	}
+	// The last frame is whole without the second copy of its label, so this stops short of that.
+	for size := range bytes.Index(sound, []byte("c1")) + 2 {
+		require.NoError(t, os.WriteFile(path, slices.Concat(sound[:size], make([]byte, len(sound)-size)), 0o600))
+		_, err := journal.Open(config)
+		require.ErrorIs(t, err, journal.ErrLoss, "zeros from byte %d on", size)
+	}
 	wiped := bytes.Clone(sound)
 	clear(wiped[:written/2])
 	require.NoError(t, os.WriteFile(path, wiped, 0o600))

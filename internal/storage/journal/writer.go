@@ -22,9 +22,10 @@ type writer struct {
 	// writing is held from a frame's write until the index has it.
 	writing sync.Mutex
 	// segment is nil until a frame needs one. last is the number of the newest.
-	segment *segment
-	last    int64
-	buffer  []byte
+	segment    *segment
+	last       int64
+	buffer     []byte
+	watermarks watermarks
 	// shared says that the last frame had several records.
 	shared bool
 }
@@ -84,6 +85,7 @@ func (w *writer) write(records []Record) error {
 	if err := s.append(frame, l); err != nil {
 		return err
 	}
+	w.watermarks.note(j.folder, s.number, s.end)
 	j.index.add(l)
 	// A segment that cannot be finished now grows on.
 	if s.end >= j.config.SegmentBytes && w.finishSegment() == nil {
@@ -126,6 +128,7 @@ func (w *writer) finished(all bool) (int64, error) {
 }
 
 func (w *writer) close() {
+	w.watermarks.close()
 	if w.segment != nil {
 		_ = w.segment.file.Close()
 	}
