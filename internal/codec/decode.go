@@ -238,8 +238,9 @@ func (s *shape) validateEmbedded(p unsafe.Pointer) (err error) {
 
 func (d *decoder) list(s *shape, p unsafe.Pointer) error {
 	// Any slice's header reads the same, whatever its items.
-	header := (*[]struct{})(p)
+	var header *[]struct{}
 	if s.nilable {
+		header = (*[]struct{})(p)
 		*header = []struct{}{}
 	}
 	for n := 0; ; n++ {
