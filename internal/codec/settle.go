@@ -182,8 +182,10 @@ func (w *Settler) fields(s *shape, p unsafe.Pointer) error {
 			continue
 		}
 		at := unsafe.Add(p, f.offset)
-		if inner := (*unsafe.Pointer)(at); f.embedded && *inner != nil && f.shape.elem.writesNothing(*inner) {
-			*inner, w.Changed = nil, true
+		if f.embedded {
+			if inner := (*unsafe.Pointer)(at); *inner != nil && f.shape.elem.writesNothing(*inner) {
+				*inner, w.Changed = nil, true
+			}
 		}
 		if f.optional && f.shape.form != timeForm && f.shape.isZero(at) {
 			continue // it is left out of the JSON, so its methods must not see it
