@@ -46,7 +46,7 @@ func (r *runner) newClaim(task *store.Task) *claim {
 	c.era, c.claimed = r.engine.Shards.Eras.Current(), r.shard.Now()
 	if task.Position > 0 {
 		c.event = r.shard.Store().Event(task.Position)
-		c.event.Time = r.triggerTime(task, c.event)
+		c.event.Time = r.triggerTime(task, c.event, c.claimed)
 	}
 	if c.kind.read != nil {
 		c.kind.read(c, r.shard)
@@ -56,8 +56,8 @@ func (r *runner) newClaim(task *store.Task) *claim {
 
 // triggerTime is the time that a reaction is told of its event, and counts deadlines from. That is the event's
 // own, unless the clock was set back and it lies ahead. Then it is what the clock said when the task was stored.
-func (r *runner) triggerTime(task *store.Task, event *app.Event) int64 {
-	now, stored := r.shard.Now(), task.At
+func (r *runner) triggerTime(task *store.Task, event *app.Event, now int64) int64 {
+	stored := task.At
 	if event.Time <= now {
 		return event.Time
 	}

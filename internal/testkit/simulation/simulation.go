@@ -83,8 +83,8 @@ func newSimulation(ctx context.Context, config Config) (s *simulation, err error
 	s = &simulation{ctx: ctx, modules: config.Modules, plan: newPlan(config.Seed, config.Crashes), busy: make(chan struct{}, clients)}
 	limits := app.DefaultLimits()
 	limits.IdleTime, limits.OpenShards = s.plan.idleTime, s.plan.openShards
-	// A busy machine must not fail a handler that is merely waiting for a core.
 	limits.OnceWindow = 10 * 24 * time.Hour // a seed's outages can add up to more than the default
+	// A busy machine must not fail a handler that is merely waiting for a core.
 	limits.CommandTime, limits.QueryTime = limits.AttemptTime, limits.AttemptTime
 	s.provider = &provider{pass: s.pass, lease: 2 * limits.AttemptTime, keys: map[string][]string{}}
 	s.config = node.Config{Dir: config.Dir, CacheDir: config.CacheDir, Limits: limits, Log: config.Log, Services: map[string]reactions.Service{
