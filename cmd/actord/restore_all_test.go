@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -384,4 +385,55 @@ func TestANodeThatWasHeldUpDoesNotRestoreATenantThatIsInUseAgain(t *testing.T) {
 		require.NoError(c, err)
 	}, Patience, Tick, "the tenant is back on its node")
 	other.awaitBalance(lastTenant, "a", 105)
+}
+
+// holdAt stops what a node sends NATS at the last of some texts, which it must send in order.
+func (w *wire) holdAt(t *testing.T, texts ...string) (held <-chan struct{}, release func()) {
+	reached, released := make(chan struct{}), make(chan struct{})
+	w.tamper.Store(new(func(data []byte) {
+		if len(texts) > 0 && bytes.Contains(data, []byte(texts[0])) {
+			if texts = texts[1:]; len(texts) == 0 {
+				close(reached)
+				<-released
+			}
+		}
+	}))
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	return reached, release
+}
+
+func TestANodeThatRemovesOldSnapshotsLateSparesThatOfAnotherNodesRestore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a lease to end")
+	}
+	t.Parallel()
+	f := newFleet(t, loneBroker(t, syncAlways).start()).grow(2)
+	f.nodes[0].deploy("examples/bank")
+	f.nodes[0].run(deposit("acme", "a", 100))
+	backup := filepath.Join(t.TempDir(), "backup")
+	f.nodes[0].cli("backup", backup)
+	f.nodes[0].run(deposit("acme", "a", 11))
+	slow := f.owner(f.nodes[0], "acme")
+	other := f.but(slow)[0]
+	stores := func(folder string) string {
+		return "PUB $O.actord_objects.M." + base64.URLEncoding.EncodeToString([]byte(folder))
+	}
+
+	sweeping, sweep := slow.wire.holdAt(t, stores("snapshots"), "STREAM.PURGE.ACTORD_LOG", "STREAM.INFO.OBJ_")
+	uploaded, adopt := other.wire.holdAt(t, stores("snapshots"), "PUB actord.log.")
+	restored := make(chan string, 1)
+	go func() {
+		output, _ := other.try("restore", backup, "--replace")
+		restored <- output
+	}()
+	<-sweeping
+	<-uploaded // the other has taken the tenant over, and restores it once more
+	swept, finish := slow.wire.holdAt(t, stores("restores/"))
+	sweep()
+	<-swept
+	adopt()
+	finish()
+	require.Contains(t, <-restored, "estored")
+	other.awaitBalance("acme", "a", 100)
 }

@@ -49,12 +49,13 @@ func New(conn *Conn, config *node.Config) *Cluster {
 	c.balancer = &balancer{peers: peers, wakes: c.wakes}
 	c.inventory = &inventory{peers: peers, logs: c.logs}
 	c.sharedSecrets = &sharedSecrets{env: e, settings: c.settings}
+	owned := &ownerships{logs: c.logs, byTenant: map[string]*ownership{}}
 	c.journal = &journal{
 		env: e, peers: peers, logs: c.logs, app: c.app, wakes: c.wakes,
 		tombstones: &tombstones{env: e, settings: c.settings, logs: c.logs},
-		ownerships: &ownerships{logs: c.logs, byTenant: map[string]*ownership{}},
+		ownerships: owned,
 		files:      &localFiles{node.TenantsFolder(config.Dir), config.Dir, c.logs, c.objects, conn.log},
-		snapshots:  &snapshots{env: e, logs: c.logs, objects: c.objects, copying: make(chan struct{}, 2)},
+		snapshots:  &snapshots{env: e, logs: c.logs, ownerships: owned, objects: c.objects, copying: make(chan struct{}, 2)},
 	}
 	config.Cluster = &node.Cluster{
 		Journal: c.journal, Index: c.wakes, Router: c.router, App: c.app,

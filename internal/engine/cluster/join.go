@@ -155,6 +155,13 @@ func (j *joiner) uploadTenant(tenant string, joinID int64) error {
 	if err := j.checkConflict(tenant, &last, joinID); err != nil {
 		return err
 	}
+	if last.Deleted {
+		// The node that deleted the tenant may still be removing its snapshots, and spares the upload only after this record.
+		last = last.next()
+		if err := j.logs.append(tenant, &last); err != nil {
+			return unavailable("take tenant "+tenant, errors.New(err.Error()))
+		}
+	}
 	if !last.exists() {
 		fresh, err := j.snapshots.startLog(tenant, j.folder.Path(tenant))
 		if err != nil {

@@ -10,21 +10,10 @@ import (
 )
 
 // Replace implements shard.Journal.
-func (j *journal) Replace(tenant, path string, allowed func() error) (err error) {
-	first := record{Tag: newTag(), Deleted: true}
-	if path != "" {
-		if first, err = j.snapshots.startLog(tenant, path); err != nil {
-			return err
-		}
-	}
+func (j *journal) Replace(tenant, path string, allowed func() error) error {
 	t := j.ownerships.lock(tenant)
-	err = j.acquire(t, func(r *record) error {
-		first.sequence, first.Base = r.sequence, r.sequence
-		*r = first
-		// By now the node has the app under which the log was last written.
-		return allowed()
-	})
-	sequence := t.last.sequence
+	err := j.restartLog(t, path, allowed)
+	first := t.last
 	if t.unlock(); err != nil {
 		return err
 	}
@@ -32,7 +21,27 @@ func (j *journal) Replace(tenant, path string, allowed func() error) (err error)
 		j.wakes.drop(tenant)
 	}
 	_, _ = callPeers[none](j.ctx, j.peers, forgetPath, tenant)
-	return errors.Join(j.removeFiles(tenant), j.logs.trim(tenant, sequence), j.snapshots.sweep(tenant, first.Snapshot))
+	return errors.Join(j.removeFiles(tenant), j.logs.trim(tenant, first.sequence), j.snapshots.sweep(tenant, first.Snapshot))
+}
+
+// restartLog appends a record that needs none before it: one that names the file at path as its snapshot or, without a path, a deletion.
+func (j *journal) restartLog(t *ownership, path string, allowed func() error) error {
+	err := j.acquire(t, func(r *record) error {
+		r.Deleted = !r.exists()
+		// By now the node has the app under which the log was last written.
+		return allowed()
+	})
+	first := record{Tag: newTag(), Deleted: true}
+	if err == nil && path != "" {
+		first, err = j.snapshots.startLog(t.tenant, path)
+	}
+	if err != nil {
+		return err
+	}
+	return t.extend(func(r *record) {
+		first.sequence, first.Base = r.sequence, r.sequence
+		*r = first
+	})
 }
 
 // removeFiles removes this node's copies of a tenant, also those that were set aside, unless the tenant is open.

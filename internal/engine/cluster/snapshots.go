@@ -27,9 +27,10 @@ const (
 // snapshots uploads copies of tenants' files, so that their logs can be trimmed.
 type snapshots struct {
 	*env
-	logs    *logs
-	objects *objects
-	shards  *shard.Shards
+	logs       *logs
+	ownerships *ownerships
+	objects    *objects
+	shards     *shard.Shards
 	// copying bounds the snapshots that are made at once.
 	copying chan struct{}
 }
@@ -113,6 +114,7 @@ func (s *snapshots) upload(tenant string, file io.Reader) (name string, err erro
 }
 
 // startLog uploads a file that nobody has open, and returns a first record for a log that starts from that snapshot.
+// The caller must have appended the log's last record, if it has any, or else the node that did might sweep the upload away.
 func (s *snapshots) startLog(tenant, path string) (record, error) {
 	db, err := store.Open(path)
 	if err != nil {
@@ -132,10 +134,18 @@ func (s *snapshots) startLog(tenant, path string) (record, error) {
 	return start.next(), err
 }
 
-// sweep deletes a tenant's snapshots but one, unless another node has acquired the tenant and may have stored a later one.
+// sweep deletes a tenant's snapshots but one, unless the tenant has been acquired again and a later one may be on its way.
 func (s *snapshots) sweep(tenant, keep string) error {
 	return s.objects.sweep(snapshotPrefix(tenant), keep, func() (bool, error) {
+		// A restore on this node holds the lock from before its upload until the log names that.
+		defer s.ownerships.lock(tenant).unlock()
 		last, err := s.logs.read(tenant, 0)
-		return last.Owner == s.id && last.Snapshot == keep, err
+		if err != nil || last.Owner != s.id || last.Snapshot != keep {
+			return false, err
+		}
+		if err = s.logs.confirm(tenant, last.sequence); errors.Is(err, shard.ErrMoved) {
+			return false, nil
+		}
+		return true, err
 	})
 }
