@@ -83,7 +83,6 @@ linters:
         wasmhost:
           files:
             - ${base-path}/wasmhost/*.go
-            - ${base-path}/internal/engine/catalog/*.go
             - "!$test"
           list-mode: lax
           deny: *others
@@ -109,9 +108,20 @@ linters:
           allow:
             - github.com/actord/actord/app$
             - github.com/actord/actord/sqlitewriter
+        catalog:
+          files:
+            - ${base-path}/internal/engine/catalog/*.go
+            - "!$test"
+          list-mode: lax
+          deny: *others
+          allow:
+            - github.com/actord/actord/app$
+            - github.com/actord/actord/sqlitewriter
         shard:
           files:
             - ${base-path}/shard/*.go
+            - ${base-path}/internal/engine/statements/*.go
+            - ${base-path}/internal/engine/tables/*.go
             - "!$test"
           list-mode: lax
           deny: *others
@@ -121,6 +131,8 @@ linters:
             - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
             - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/internal/engine/statements
+            - github.com/actord/actord/internal/engine/tables
             - github.com/actord/actord/actor
         readmodel:
           files:
@@ -134,6 +146,7 @@ linters:
             - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
             - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/internal/engine/statements
             - github.com/actord/actord/client
             - github.com/actord/actord/shard
         reactions:
@@ -148,6 +161,7 @@ linters:
             - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
             - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/internal/engine/statements
             - github.com/actord/actord/client
             - github.com/actord/actord/shard
             - github.com/actord/actord/internal/engine/readmodel
@@ -168,6 +182,7 @@ linters:
             - github.com/actord/actord/internal/engine/readmodel
             - github.com/actord/actord/reactions
             - github.com/actord/actord/wasmhost
+            - github.com/actord/actord/internal/engine/tables
         cluster:
           files:
             - ${base-path}/internal/engine/cluster/**

@@ -25,7 +25,7 @@ type Host interface {
 // RequestKind says what a Request asks for.
 type RequestKind int64
 
-// The kinds of request. React, Step and Operate run as attempts. They, Query, Admit and Receive get a Host.
+// The kinds of request. React, Step and Operate run as attempts. They, Query, Admit, Receive and Transact get a Host.
 const (
 	Describe RequestKind = iota + 1
 	Check
@@ -40,6 +40,7 @@ const (
 	Show
 	Admit
 	Receive
+	Transact
 )
 
 // Request is a message from the engine to a module. docs/abi.md says which
@@ -135,6 +136,10 @@ const (
 	Verify
 	Deliver
 	Respond
+	Load
+	Stage
+	Execute
+	Prepare
 )
 
 // Effect is a message from a running handler to the engine.
@@ -146,7 +151,7 @@ type Effect struct {
 	OrElse *Message
 	Timer  *Timer
 	HTTP   *HTTPRequest
-	// Statement is what a Select runs, with the message's payload as its arguments.
+	// Statement is what a Select or an Execute runs, with the message's payload as its arguments.
 	Statement int64
 	Signature *Signature
 	// Key is the idempotency key of what a webhook delivers.
@@ -205,9 +210,10 @@ type Header struct{ Name, Value string }
 type Answer struct {
 	// Failure, if set, voids all other fields.
 	Failure *Error
+	// Version is a stream's, or else the rows that an Execute changed, or the number that a Prepare gives its statement.
 	Version int64
 	Events  []string
-	// Body is a result, a timer's id, an HTTP body or the rows of a Select.
+	// Body is a result, a state, a timer's id, an HTTP body or the rows of a statement.
 	Body    []byte
 	Status  int64
 	Headers []Header

@@ -30,12 +30,23 @@ const (
 	Moved Code = "moved"
 )
 
+// The rejections with which a statement answers when it breaks a constraint of its table.
+const (
+	UniqueViolation     = "UniqueViolation"
+	CheckViolation      = "CheckViolation"
+	NotNullViolation    = "NotNullViolation"
+	ForeignKeyViolation = "ForeignKeyViolation"
+	ConstraintViolation = "ConstraintViolation"
+)
+
 // Error is a failure that can cross the ABI and the HTTP API.
 type Error struct {
 	Code    Code
 	Message string
 	// Rejection names the handler's reason when Code is Rejected.
 	Rejection string
+	// Data is JSON that comes with a rejection, or empty.
+	Data []byte
 	// Terminal means that running the handler again cannot help.
 	Terminal bool
 	// RetryAfter, if set, is how long the work is to wait before it runs again.

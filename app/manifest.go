@@ -16,6 +16,7 @@ type Manifest struct {
 	Processes  []*Process   `json:"processes,omitzero"`
 	Operations []*Endpoint  `json:"operations,omitzero"`
 	ReadModels []*ReadModel `json:"read_models,omitzero"`
+	Tables     *Tables      `json:"tables,omitzero"`
 	Feeds      []*Feed      `json:"feeds,omitzero"`
 	Rooms      []*Endpoint  `json:"rooms,omitzero"`
 	Hooks      []*Endpoint  `json:"hooks,omitzero"`
@@ -48,7 +49,7 @@ type EventType struct {
 // MaxSchemaVersion is the highest version up to which upcasts are declared and checked.
 const MaxSchemaVersion = 1 << 16
 
-// Endpoint is a command, an operation, a query, a room or a webhook.
+// Endpoint is a command, an operation, a transaction, a query, a room or a webhook.
 type Endpoint struct {
 	Name    string  `json:"name"`
 	Payload *Schema `json:"payload,omitzero"`
@@ -62,6 +63,8 @@ type Endpoint struct {
 	Concurrency Concurrency `json:"concurrency,omitzero"`
 	// NeedsKey refuses a client's request that has no idempotency key.
 	NeedsKey bool `json:"needs_key,omitzero"`
+	// SameForAll keeps the caller from a query's handler, so that all who watch it can share a result.
+	SameForAll bool `json:"same_for_all,omitzero"`
 }
 
 // Once asks that a repeated call changes state once.
@@ -117,16 +120,29 @@ type ReadModel struct {
 	TypedValues bool `json:"typed_values,omitzero"`
 }
 
+// Tables is a module's own SQL tables, with the handlers that use them.
+type Tables struct {
+	// Migrations are scripts, numbered from 1 in this order.
+	Migrations   []string    `json:"migrations"`
+	Statements   []Statement `json:"statements,omitzero"`
+	Transactions []*Endpoint `json:"transactions,omitzero"`
+	Queries      []*Endpoint `json:"queries,omitzero"`
+}
+
 // RawJSON is the format of a statement's field that is kept as JSON text, whatever its type.
 const RawJSON = "json"
 
-// Statement is SQL that a model's projection or queries run, by its index.
+// Statement is SQL that a handler runs, by its index.
 type Statement struct {
 	SQL string `json:"sql"`
 	// Args has a field for each :name in the SQL.
 	Args *Schema `json:"args,omitzero"`
-	// Row is set for a statement of a query, and has a field for each column.
+	// Row is set for a statement whose rows are read, and has a field for each column.
 	Row *Schema `json:"row,omitzero"`
+	// Returning says that it changes a module's tables although it has a Row.
+	Returning bool `json:"returning,omitzero"`
+	// Place says where the source has it, for errors.
+	Place string `json:"place,omitzero"`
 }
 
 // Trigger is a type of event that a reaction or a read model follows.

@@ -60,10 +60,13 @@ func (r *Response) fields(c *coder) {
 	c.int(&r.Kept.Slot)
 	c.bool(&r.Missed)
 	c.bool(&r.Shared)
-	if r.Failure != nil && c.goesOn(r.Failure.RetryAfter.Microseconds() != 0) {
+	if r.Failure != nil && c.goesOn(r.Failure.RetryAfter.Microseconds() != 0 || len(r.Failure.Data) > 0) {
 		micros := r.Failure.RetryAfter.Microseconds()
 		c.int(&micros)
 		r.Failure.RetryAfter = time.Duration(min(max(micros, -maxMicros), maxMicros)) * time.Microsecond
+		if c.goesOn(len(r.Failure.Data) > 0) {
+			c.bytes(&r.Failure.Data)
+		}
 	}
 }
 
@@ -109,7 +112,12 @@ func (a *Answer) fields(c *coder) {
 	for i := range list(c, &a.Events) {
 		c.text(&a.Events[i])
 	}
-	c.bytes(&a.Body)
+	// A guest that knows of no data ignores it in this place.
+	if a.Failure != nil {
+		c.bytes(&a.Failure.Data)
+	} else {
+		c.bytes(&a.Body)
+	}
 	c.int(&a.Status)
 	headers(c, &a.Headers)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// Request is a command or, if its Target has no Aggregate, an operation.
+// Request is a command or, if its Target has no Aggregate, a transaction or an operation.
 type Request struct {
 	app.Target
 	// Payload is JSON. Empty means {}.
@@ -76,7 +76,7 @@ type When struct {
 	Retry app.Retry
 }
 
-// Schedule sets a timer for a command.
+// Schedule sets a timer for a command or a transaction.
 func (c *Client) Schedule(ctx context.Context, r Request, when When) (Scheduled, error) {
 	post := r.post()
 	post.query = query("cron", when.Cron)
@@ -155,7 +155,7 @@ type LineOutcome struct {
 	Skipped  bool `json:"skipped"`
 }
 
-// Batch streams JSON Lines of {"aggregate", "id", "command", "payload", "key"}
+// Batch streams JSON Lines of {"aggregate", "id", "command", "payload", "key"} or {"transaction", "payload", "key"}
 // and calls each with their outcomes, in order. It is not repeated.
 func (c *Client) Batch(ctx context.Context, tenant string, lines io.Reader, resume Import, each func(*LineOutcome)) error {
 	r := request{method: http.MethodPost, path: tenantPath(tenant, "batch"), query: query("import", resume.Content, "file", resume.File, "start", resume.Start)}

@@ -48,36 +48,41 @@ func (c *Client) Events(ctx context.Context, tenant string, filter EventFilter) 
 // order, also when the connection breaks. It ends with ctx, or with an error.
 func (c *Client) Follow(ctx context.Context, tenant string, filter EventFilter) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		r := request{method: http.MethodGet, path: tenantPath(tenant, "events"), query: filter.query(), header: http.Header{"Accept": {"text/event-stream"}}}
-		for retries := c.newRetries(); ; {
-			response, err := c.send(ctx, r, nil)
-			if err == nil {
-				goOn := true
-				var began bool
-				began, err = readEvents(bufio.NewReader(response.Body), func(id string, event Event) bool {
-					r.header.Set("Last-Event-ID", id)
-					goOn = yield(event, nil)
-					return goOn
-				})
-				if _ = response.Body.Close(); !goOn {
-					return
-				}
-				if began {
-					retries = c.newRetries()
-				}
-			}
-			if !retries.wait(ctx, err) {
-				if ctx.Err() == nil {
-					yield(Event{}, err)
-				}
+		follow(ctx, c, request{method: http.MethodGet, path: tenantPath(tenant, "events"), query: filter.query()}, yield)
+	}
+}
+
+// follow reads server-sent events, and connects again when they break off.
+func follow[T any](ctx context.Context, c *Client, r request, yield func(T, error) bool) {
+	r.header = http.Header{"Accept": {"text/event-stream"}}
+	for retries := c.newRetries(); ; {
+		response, err := c.send(ctx, r, bytes.NewReader(r.body))
+		if err == nil {
+			goOn := true
+			var began bool
+			began, err = readEvents(bufio.NewReader(response.Body), func(id string, item T) bool {
+				r.header.Set("Last-Event-ID", id)
+				goOn = yield(item, nil)
+				return goOn
+			})
+			if _ = response.Body.Close(); !goOn {
 				return
 			}
+			if began {
+				retries = c.newRetries()
+			}
+		}
+		if !retries.wait(ctx, err) {
+			if ctx.Err() == nil {
+				yield(*new(T), err)
+			}
+			return
 		}
 	}
 }
 
 // readEvents reports whether the feed began, which one that the server cannot serve now does not.
-func readEvents(stream *bufio.Reader, each func(id string, event Event) bool) (began bool, err error) {
+func readEvents[T any](stream *bufio.Reader, each func(id string, item T) bool) (began bool, err error) {
 	for id, failed := "", false; ; {
 		line, err := stream.ReadBytes('\n')
 		if err != nil {
@@ -101,8 +106,8 @@ func readEvents(stream *bufio.Reader, each func(id string, event Event) bool) (b
 				}
 				return false, &problem
 			}
-			var event Event
-			if err := json.Unmarshal(value, &event); err != nil || !each(id, event) {
+			var item T
+			if err := json.Unmarshal(value, &item); err != nil || !each(id, item) {
 				return true, err
 			}
 		}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"iter"
@@ -56,6 +57,20 @@ func (c *Client) Query(ctx context.Context, tenant, name string, args json.RawMe
 	}
 	answer, _, err := do[Answer](ctx, c, r)
 	return answer, err
+}
+
+// Watch gives a query's answer, and another whenever its result has changed, also when the
+// connection breaks. It waits for a tenant that does not exist yet. It ends with ctx, or with an error.
+func (c *Client) Watch(ctx context.Context, tenant, name string, args json.RawMessage) iter.Seq2[Answer, error] {
+	return func(yield func(Answer, error) bool) {
+		var last json.RawMessage
+		follow(ctx, c, request{method: http.MethodPost, path: tenantPath(tenant, "queries", name), body: args}, func(answer Answer, err error) bool {
+			// Each new connection begins with the result as it is.
+			unchanged := err == nil && bytes.Equal(answer.Result, last)
+			last = answer.Result
+			return unchanged || yield(answer, err)
+		})
+	}
 }
 
 // ReadModels tells how far a tenant's read models have come.

@@ -283,11 +283,13 @@ type Token struct {
 
 // Problem is an error from the server, as an RFC 9457 document.
 type Problem struct {
-	Title      string          `json:"title"`
-	Status     int             `json:"status"`
-	Code       app.Code        `json:"code"`
-	Detail     string          `json:"detail"`
-	Rejection  string          `json:"rejection,omitzero"`
+	Title     string   `json:"title"`
+	Status    int      `json:"status"`
+	Code      app.Code `json:"code"`
+	Detail    string   `json:"detail"`
+	Rejection string   `json:"rejection,omitzero"`
+	// Data comes with some rejections.
+	Data       json.RawMessage `json:"data,omitzero"`
 	FirstReply json.RawMessage `json:"first_reply,omitzero"`
 }
 
@@ -295,5 +297,5 @@ func (p *Problem) Error() string { return p.Detail }
 
 // Unwrap lets app.CodeOf and sdk.Rejection read a Problem.
 func (p *Problem) Unwrap() error {
-	return &app.Error{Code: p.Code, Message: p.Detail, Rejection: p.Rejection, FirstReply: p.FirstReply}
+	return &app.Error{Code: p.Code, Message: p.Detail, Rejection: p.Rejection, Data: p.Data, FirstReply: p.FirstReply}
 }

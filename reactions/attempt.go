@@ -56,9 +56,12 @@ type attempt struct {
 	// operation is nil for a reaction.
 	operation *operation
 
-	// timers and sends are staged, to be stored if the run succeeds.
-	timers []timerChange
-	sends  []detail
+	// These are staged, to be run or stored if the run succeeds.
+	transactions []*shard.Call
+	timers       []timerChange
+	sends        []detail
+	// judge, if set, is given the outcome of the transactions, and returns that of the run.
+	judge func(error) error
 	// calls and sent number the messages to each target.
 	calls, sent map[app.Target]int
 	// outside is set once the run has waited on anything but its own shard.
@@ -127,8 +130,13 @@ func (a *attempt) settle(s *shard.Shard, failure error) (rerun bool) {
 		a.work.failed(s, a, failure)
 		return false
 	}
-	batch, err := s.Accept(a.stage)
+	var batch *store.Batch
+	err := s.Accept(a.stage)
+	if err == nil && failure == nil {
+		batch, err = a.seal()
+	}
 	switch {
+	case a.stage.Parked():
 	case app.CodeOf(err) == app.Conflict:
 		return a.work.conflicted(s, a, err)
 	case err != nil || failure != nil:
@@ -196,6 +204,10 @@ func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 	switch {
 	case effect.Kind == app.Dispatch:
 		answer, err = a.dispatch(effect.Message)
+	case effect.Kind == app.Load:
+		answer, err = a.load(effect.Message.Target)
+	case effect.Kind == app.Stage:
+		err = a.stageTransaction(effect.Message)
 	case effect.Kind == app.Call:
 		answer, err = a.call(effect.Message)
 	case effect.Kind == app.Ask:
@@ -218,21 +230,26 @@ func (a *attempt) Do(effect *app.Effect) (*app.Answer, error) {
 	return answer, err
 }
 
-// local resolves a command in the attempt's own tenant.
+// local resolves a command or a transaction in the attempt's own tenant.
 func (a *attempt) local(m app.Message) (*shard.Call, error) {
-	call, err := resolveCommand(a.catalog, a.tenant, m, catalog.ForHandlers)
+	call, err := resolveLocal(a.catalog, a.tenant, m, catalog.ForHandlers)
 	if err == nil {
 		call.Cause = a.cause
 	}
 	return call, err
 }
 
-func resolveCommand(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*shard.Call, error) {
-	if m.Target.Tenant = tenant; m.Target.IsOperation() {
-		return nil, app.Errorf(app.Invalid, "%.63q is an operation, and only a command can be dispatched or scheduled", m.Target.Name)
-	}
+func resolveLocal(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*shard.Call, error) {
+	m.Target.Tenant = tenant
 	call := shard.Resolve(deployed, m, may)
-	return call, call.Refused
+	return call, cmp.Or(call.Refused, refuseOperation(call))
+}
+
+func refuseOperation(call *shard.Call) error {
+	if call.Operates() {
+		return app.Errorf(app.Invalid, "%s is an operation, which can only be called or sent", call.Endpoint)
+	}
+	return nil
 }
 
 func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {
@@ -240,7 +257,18 @@ func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if call.Target.IsOperation() {
+		return nil, app.Errorf(app.Invalid, "%s is a transaction, and only a command can be dispatched", call.Endpoint)
+	}
 	return a.stage.Dispatch(call)
+}
+
+func (a *attempt) load(target app.Target) (*app.Answer, error) {
+	aggregate, err := a.catalog.Aggregate(target.Aggregate)
+	if err = cmp.Or(err, app.CheckID(target.ID)); err != nil {
+		return nil, err
+	}
+	return a.stage.State(aggregate, target.ID)
 }
 
 // goOutside unlocks the attempt's streams, and waits until all that it has read is durable.

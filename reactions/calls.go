@@ -120,7 +120,7 @@ func (a *attempt) checkCall(call *shard.Call) error {
 		return terminal("%s may run again, so its call to %s, which declares once, would apply once per run; "+
 			"use dispatch within the tenant, or send", a.handler, call.Endpoint)
 	case !call.Target.IsOperation() && a.stage.Loaded(call.Target):
-		return terminal("%s has dispatched to %s %q, so a call there would conflict with its own attempt; "+
+		return terminal("%s has read or dispatched to %s %q, so a call there would conflict with its own attempt; "+
 			"use dispatch again, or send", a.handler, call.Target.Aggregate, call.Target.ID)
 	case once && max(a.engine.clock.Now()-a.operation.Began, a.operation.age) > call.Endpoint.Window.Microseconds():
 		a.fault = terminal("%s first ran more than %v ago, so %s may have forgotten its call and would apply it twice; "+

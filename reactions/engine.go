@@ -97,7 +97,7 @@ func New(config Config) *Engine {
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	config.Shards.Reactor = e.newScheduler
-	config.Shards.Observers = append(config.Shards.Observers, e.Models)
+	config.Shards.Observers = append([]shard.Observer{e.Models}, config.Shards.Observers...) // others may have a query asked at once
 	e.Shards = shard.New(config.Shards)
 	e.Models.Attach(e.Shards)
 	e.chains, e.stopWatching = newChains(e.limits), e.watchClock()

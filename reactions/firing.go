@@ -12,30 +12,44 @@ const (
 	givenUpMark  = "timers given up"
 )
 
-// runTimer dispatches a timer's command. A rejection ends the run, and starts the timer's fallback if it has one.
-func (c *claim) runTimer(a *attempt, d *detail) error {
-	_, err := a.dispatch(app.Message{Target: d.Message.Target, Payload: d.Message.Payload})
-	if err == nil {
-		c.finish = func(s *shard.Shard, batch *store.Batch) { repeat(s, c.task, *d, batch) }
-		return nil
+// runMessage dispatches a stored command or stages a stored transaction, and has judge say what its outcome means for the task.
+func (a *attempt) runMessage(stored message, judge func(error) error) error {
+	m := app.Message{Target: stored.Target, Payload: stored.Payload}
+	if !m.Target.IsOperation() {
+		_, err := a.dispatch(m)
+		return judge(err)
 	}
-	failure := app.AsError(err, app.HandlerFailed)
-	if failure.Code != app.Rejected || !isFinal(failure) {
-		return terminalIfRefused(d.Message.Target, err)
+	if err := a.stageTransaction(m); err != nil {
+		return judge(err)
 	}
-	c.finish = func(s *shard.Shard, batch *store.Batch) {
-		a.engine.log.Warn("a timer's command was rejected", "tenant", a.tenant, "timer", d.Cause.CausationID,
-			"command", d.Message.Target.String(), "rejection", failure.Rejection, "fallback", d.OrElse != nil)
-		a.engine.meter.TimerMissed(app.Rejected)
-		miss(s, c.task, *d, rejectedMark, batch)
-	}
+	a.judge = judge
 	return nil
 }
 
-// runFallback dispatches the command that follows a timer or a send which came to nothing.
+// runTimer runs a timer's message. A rejection ends the run, and starts the timer's fallback if it has one.
+func (c *claim) runTimer(a *attempt, d *detail) error {
+	return a.runMessage(d.Message, func(err error) error {
+		if err == nil {
+			c.finish = func(s *shard.Shard, batch *store.Batch) { repeat(s, c.task, *d, batch) }
+			return nil
+		}
+		failure := app.AsError(err, app.HandlerFailed)
+		if failure.Code != app.Rejected || !isFinal(failure) {
+			return terminalIfRefused(d.Message.Target, err)
+		}
+		c.finish = func(s *shard.Shard, batch *store.Batch) {
+			a.engine.log.Warn("a timer's command was rejected", "tenant", a.tenant, "timer", d.Cause.CausationID,
+				"command", d.Message.Target.String(), "rejection", failure.Rejection, "fallback", d.OrElse != nil)
+			a.engine.meter.TimerMissed(app.Rejected)
+			miss(s, c.task, *d, rejectedMark, batch)
+		}
+		return nil
+	})
+}
+
+// runFallback runs what follows a timer or a send which came to nothing.
 func (*claim) runFallback(a *attempt, d *detail) error {
-	_, err := a.dispatch(app.Message{Target: d.Message.Target, Payload: d.Message.Payload})
-	return terminalIfRefused(d.Message.Target, err)
+	return a.runMessage(d.Message, func(err error) error { return terminalIfRefused(d.Message.Target, err) })
 }
 
 func terminalIfRefused(target app.Target, err error) error {

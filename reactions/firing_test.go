@@ -48,7 +48,7 @@ func TestTimersThatFormat1StoredRunInOrderToo(t *testing.T) {
 	w := New(t)
 	scheduleRungs(w, 20)
 	w.Stop()
-	w.Alter(`UPDATE tasks SET state = 1, queue = ':timer', lane = '', since = 0, span = 0, until = 0`)
+	w.Alter(`UPDATE actord_tasks SET state = 1, queue = ':timer', lane = '', since = 0, span = 0, until = 0`)
 	w.Clock.Advance(3 * time.Hour)
 	w.Start()
 	w.Settle()

@@ -76,11 +76,8 @@ func (e *Engine) operateForClient(op *operation) shard.Result {
 
 // operate runs op as an attempt, unless it repeats a delivery that has finished.
 func (e *Engine) operate(ctx context.Context, op *operation) shard.Result {
-	if op.fresh = op.Identity == (store.ID{}); op.fresh {
-		_, _ = rand.Read(op.Identity[:])
-		if op.Endpoint.Once != nil {
-			op.Once = &shard.Once{ID: op.Identity, Digest: shard.Digest(op.Payload), Window: op.Endpoint.Window}
-		}
+	if op.identify(); op.fresh && op.Endpoint.Once != nil {
+		op.Once = &shard.Once{ID: op.Identity, Digest: shard.Digest(op.Payload), Window: op.Endpoint.Window}
 	}
 	if op.Once != nil {
 		if err := e.operations.lock(ctx, op.Identity); err != nil {
@@ -113,6 +110,13 @@ func (e *Engine) operate(ctx context.Context, op *operation) shard.Result {
 	return op.result
 }
 
+// identify makes up an identity if the operation has none.
+func (op *operation) identify() {
+	if op.fresh = op.Identity == (store.ID{}); op.fresh {
+		_, _ = rand.Read(op.Identity[:])
+	}
+}
+
 // begin answers a repetition, or else picks up what earlier deliveries left.
 func (op *operation) begin(s *shard.Shard) (answered bool) {
 	if op.result, answered = s.Recall(op.Once); answered {
@@ -130,6 +134,13 @@ func (op *operation) begin(s *shard.Shard) (answered bool) {
 // isSend reports whether the operation was sent, and so gets a receipt.
 func (op *operation) isSend() bool { return op.Once.ForGood() }
 
+func (op *operation) prepare(a *attempt) {
+	a.ctx, a.catalog, a.handler, a.number, a.operation = op.ctx, op.catalog, op.Target.Name, 1, op
+	a.key = hexID(shard.Identity("attempt", a.tenant, a.handler, hexID(op.Identity)))
+	a.cause, a.lineageRoot, a.era = op.Cause, op.lineageRoot, op.era
+	a.cause.CorrelationID, a.cause.CausationID = cmp.Or(a.cause.CorrelationID, a.key), cmp.Or(a.cause.CausationID, a.key)
+}
+
 func (op *operation) run(a *attempt) error {
 	if op.conflicts > quickReruns {
 		select {
@@ -137,10 +148,7 @@ func (op *operation) run(a *attempt) error {
 		case <-op.ctx.Done():
 		}
 	}
-	a.ctx, a.catalog, a.handler, a.number, a.operation = op.ctx, op.catalog, op.Target.Name, 1, op
-	a.key = hexID(shard.Identity("attempt", a.tenant, a.handler, hexID(op.Identity)))
-	a.cause, a.lineageRoot, a.era = op.Cause, op.lineageRoot, op.era
-	a.cause.CorrelationID, a.cause.CausationID = cmp.Or(a.cause.CorrelationID, a.key), cmp.Or(a.cause.CausationID, a.key)
+	op.prepare(a)
 	a.trace()
 	if err := a.expired(); err != nil {
 		return err
@@ -172,7 +180,7 @@ func (op *operation) owned(s *shard.Shard) bool {
 func (op *operation) succeeded(s *shard.Shard, a *attempt, batch *store.Batch) {
 	op.result = shard.Result{
 		Reply: shard.Reply{Value: op.value},
-		Wrote: op.CallWrote || len(batch.Events) > 0 || len(batch.Tasks) > 0 || len(batch.Done) > 0,
+		Wrote: op.CallWrote || len(batch.Events) > 0 || len(batch.Tables) > 0 || len(batch.Tasks) > 0 || len(batch.Done) > 0,
 	}
 	s.Remember(batch, op.Once, &op.result)
 	op.removeIntent(s, batch)
@@ -182,7 +190,7 @@ func (op *operation) succeeded(s *shard.Shard, a *attempt, batch *store.Batch) {
 }
 
 func (op *operation) conflicted(s *shard.Shard, a *attempt, conflict error) (rerun bool) {
-	if op.Endpoint.Concurrency == app.ConcurrencyNone {
+	if op.Endpoint.Concurrency == app.ConcurrencyNone || op.Endpoint.Tables != nil {
 		op.failed(s, a, conflict)
 		return false
 	}

@@ -3,6 +3,7 @@ package reactions
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
@@ -10,7 +11,7 @@ import (
 	"github.com/actord/actord/shard"
 )
 
-// Request is work for one tenant: a sequence of commands, one operation, one command
+// Request is work for one tenant: a sequence of commands and transactions, one operation, one call
 // to schedule, or the note of an import. Delivering it changes neither it nor its calls.
 type Request struct {
 	Tenant string
@@ -75,7 +76,10 @@ func (e *Engine) Receive(ctx context.Context, r Request) []shard.Result {
 	switch {
 	case r.Import != nil:
 		return []shard.Result{{Err: e.Shards.NoteImport(r.Era, r.Tenant, *r.Import)}}
-	case first.Refused != nil || r.Timer == nil && !first.Target.IsOperation():
+	case first.Refused != nil || r.Timer == nil && !first.Operates():
+		if slices.ContainsFunc(r.Calls, func(call *shard.Call) bool { return call.Target.IsOperation() }) {
+			r.Transactor = e.transactor(r.Reach, r.Catalog)
+		}
 		return e.Shards.Execute(r.Era, r.Tenant, r.From, r.Sequence)
 	case r.Timer != nil:
 		return []shard.Result{e.setTimer(r.Era, first, *r.Timer)}

@@ -3,6 +3,7 @@ package reactions
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/actord/actord/app"
@@ -72,6 +73,11 @@ type delivery struct {
 	call   *shard.Call
 }
 
+// travelsWith reports whether a send can be in one request with first. A transaction gets the request's reach.
+func (d *delivery) travelsWith(first delivery) bool {
+	return !d.call.Target.IsOperation() || !d.call.Operates() && slices.Equal(d.detail.Reach, first.detail.Reach)
+}
+
 func (c *claim) readSends(s *shard.Shard) { c.lane = s.Store().Lane(c.task.Lane, sendsPerAttempt) }
 
 // sendFailed waits out a conflict at the target, which is no fault of the send.
@@ -83,25 +89,25 @@ func (c *claim) sendFailed(s *shard.Shard, err error) (rescheduled bool) {
 	return true
 }
 
-// runSends delivers the claimed send and, if that is a command, the commands
-// behind it. The target's receipts make it safe to deliver any of them again.
+// runSends delivers the claimed send and, unless that is an operation, the commands and
+// transactions behind it. The target's receipts make it safe to deliver any of them again.
 func (c *claim) runSends(a *attempt, _ *detail) error {
 	var deliveries []delivery
 	var calls []*shard.Call
 	for _, task := range c.lane {
 		next, err := a.prepareDelivery(task)
-		if len(calls) > 0 && (err != nil || next.call.Target.IsOperation()) {
+		if len(calls) > 0 && (err != nil || !next.travelsWith(deliveries[0])) {
 			break
 		}
 		if err != nil {
 			return err
 		}
 		deliveries, calls = append(deliveries, next), append(calls, next.call)
-		if next.call.Target.IsOperation() {
+		if next.call.Operates() {
 			break
 		}
 	}
-	if calls[0].Target.IsOperation() {
+	if calls[0].Operates() {
 		c.goingOutside(a)
 	}
 	request := a.request(deliveries[0].detail.Reach, calls...)

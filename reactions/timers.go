@@ -61,9 +61,9 @@ func checkRetry(retry app.Retry) error {
 	return nil
 }
 
-// resolveFallback checks the command that is to run in tenant if a timer or a send comes to nothing.
+// resolveFallback checks the command or the transaction that is to run in tenant if a timer or a send comes to nothing.
 func resolveFallback(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*message, error) {
-	call, err := resolveCommand(deployed, tenant, m, may)
+	call, err := resolveLocal(deployed, tenant, m, may)
 	if err == nil {
 		err = call.Endpoint.Validate(call.Target, call.Payload)
 	}
@@ -94,7 +94,8 @@ func (t timerChange) store(s *shard.Shard, batch *store.Batch) (due int64) {
 	return due
 }
 
-// newTimerTask puts a timer in the lane of its aggregate, whose timers thus run in the order of their times.
+// newTimerTask puts a timer in the lane of its aggregate, whose timers thus run in the order
+// of their times. The timers of all transactions share one.
 func newTimerTask(id string, work store.Work, d *detail, since, due int64) *store.Task {
 	work.Lane, work.Detail = timerLane(d), encode(d)
 	task := newWaitingTask(work, since, due)

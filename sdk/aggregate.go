@@ -62,6 +62,13 @@ func NewAggregate[S any](m *Module, name string, events ...Change[S]) *Aggregate
 // Name returns the aggregate's name.
 func (a *Aggregate[S]) Name() string { return a.declared.Name }
 
+// State reads an aggregate of the handler's tenant, with the events that the handler has
+// dispatched. The version is 0 for one without events. If the aggregate changes before the
+// handler commits, that is a conflict, as it is after a dispatch.
+func (a *Aggregate[S]) State(in Stager, id ID) (state S, version int64, err error) {
+	return Foreign(a.Name()).State[S](in, id)
+}
+
 // read decodes a stored event of any schema version into today's type.
 func (a *Aggregate[S]) read(fact *app.Fact) (t *eventType[S], event Change[S], err error) {
 	for i := range a.events {

@@ -31,6 +31,11 @@ type Attempt struct {
 	failure error
 }
 
+// Stager is an *Attempt, a *Step or a *Tx: a run of a handler whose writes commit together.
+type Stager interface{ stager() *Attempt }
+
+func (a *Attempt) stager() *Attempt { return a }
+
 func newAttempt(request *app.Request, host app.Host) *Attempt {
 	return &Attempt{
 		Tenant: Tenant(request.Target.Tenant), Key: request.Run.Key, Number: int(request.Run.Number),

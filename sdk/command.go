@@ -97,10 +97,10 @@ func (c CommandRef[In, Out]) Target(id ID) app.Target {
 func (c CommandRef[In, Out]) With(id ID, in In) Message { return newMessage(c.Target(id), in) }
 
 // Dispatch decides the command now, in the attempt's own tenant. Its events are
-// stored if and when the attempt commits. A rejection is an answer that the
+// stored if and when the attempt or the transaction commits. A rejection is an answer that the
 // handler may act on; any other error fails the attempt, even if it is ignored.
-func (c CommandRef[In, Out]) Dispatch(a *Attempt, id ID, in In) (Reply[Out], error) {
-	return ask[Out](a, app.Dispatch, "", c.With(id, in))
+func (c CommandRef[In, Out]) Dispatch(a Stager, id ID, in In) (Reply[Out], error) {
+	return ask[Out](a.stager(), app.Dispatch, "", c.With(id, in))
 }
 
 // Call runs the command in tenant, where it commits by itself whatever becomes

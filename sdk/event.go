@@ -32,6 +32,12 @@ type Foreign string
 // Name returns the aggregate's name.
 func (f Foreign) Name() string { return string(f) }
 
+// State is that of an Aggregate. S has the fields that the handler needs.
+func (f Foreign) State[S any](in Stager, id ID) (state S, version int64, err error) {
+	reply, err := ask[S](in.stager(), app.Load, "", Message{message: app.Message{Target: app.Target{Aggregate: string(f), ID: string(id)}}})
+	return reply.Result, reply.Version, err
+}
+
 // subscription connects one event type to a handler that runs on a C.
 type subscription[C any] struct {
 	trigger app.Trigger

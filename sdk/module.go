@@ -1,8 +1,8 @@
 // Package sdk is what Go handlers import.
 //
-// A package declares one [Module], and on it aggregates with their commands,
-// policies, processes, operations, read models, feeds, rooms and webhooks. The same source builds to WASM for a
-// server and natively for tests.
+// A package declares one [Module], and on it tables with their transactions, aggregates
+// with their commands, policies, processes, operations, read models, feeds, rooms and
+// webhooks. The same source builds to WASM for a server and natively for tests.
 //
 // Payloads, events, results and states are plain structs, stored as JSON. A
 // field's JSON name is its Go name in snake case unless a json tag says
@@ -27,7 +27,7 @@ import (
 type Module struct {
 	manifest app.Manifest
 	// routes holds the handlers by kind of request. In a guest, searching a list beats hashing.
-	routes [app.Receive + 1][]route
+	routes [app.Transact + 1][]route
 	// mistakes in declarations are kept for the deploy, which reports them all.
 	mistakes []error
 	// probes complete the manifest's schemas, once it is asked for.

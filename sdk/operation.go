@@ -6,7 +6,7 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// OperationRef is an operation that takes an In and gives an Out.
+// OperationRef is an operation or a transaction that takes an In and gives an Out.
 type OperationRef[In, Out any] struct {
 	declared *app.Endpoint
 }
@@ -32,8 +32,8 @@ func Operation[In, Out any](m *Module, name string, handle func(*Attempt, In) (O
 	return OperationRef[In, Out]{declared}
 }
 
-// ForeignOperation refers to an operation that another module declares, or to
-// the calling operation itself.
+// ForeignOperation refers to an operation or a transaction that another module
+// declares, or to the calling one itself.
 func ForeignOperation[In, Out any](name string) OperationRef[In, Out] {
 	return OperationRef[In, Out]{&app.Endpoint{Name: name}}
 }

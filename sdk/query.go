@@ -10,12 +10,21 @@ type Reading struct {
 	Tenant Tenant
 	Caller Caller
 
-	model  *ReadModel
-	host   app.Host
-	ticket int64
+	database *database
+	attempt  Attempt
 }
 
-// SelectRef is a statement that a query may run.
+// Reader is a *Reading or a *Tx.
+type Reader interface{ reading() *Reading }
+
+func (r *Reading) reading() *Reading { return r }
+
+func (r *Reading) begin(d *database, request *app.Request, host app.Host) {
+	r.Tenant, r.Caller, r.database = Tenant(request.Target.Tenant), request.Caller, d
+	r.attempt.host, r.attempt.ticket = host, request.Ticket
+}
+
+// SelectRef is a statement that gives rows.
 type SelectRef[Args, Row any] struct {
 	statement statement[Args]
 	rows      codec.Codec[[]Row]
@@ -24,32 +33,33 @@ type SelectRef[Args, Row any] struct {
 // Select declares a SELECT on the model's tables. Its parameters are as for
 // Write, and its columns are the fields of Row, by name.
 func Select[Args, Row any](r *ReadModel, sql string) SelectRef[Args, Row] {
-	rows, schema := declare[[]Row](r.module, "read model "+r.declared.Name)
-	declared := app.Statement{SQL: sql}
+	return newSelect[Args, Row](&r.database, app.Statement{SQL: sql})
+}
+
+func newSelect[Args, Row any](d *database, declared app.Statement) SelectRef[Args, Row] {
+	rows, schema := declare[[]Row](d.module, d.name)
 	if schema != nil {
-		_, declared.Row = declareColumns[Row](r)
+		_, declared.Row = declareColumns[Row](d)
 	}
-	return SelectRef[Args, Row]{newStatement[Args](r, declared), rows}
+	return SelectRef[Args, Row]{newStatement[Args](d, declared), rows}
 }
 
 // All returns the statement's rows. It can itself be a query's handler.
-func (s SelectRef[Args, Row]) All(r *Reading, args Args) ([]Row, error) {
-	payload, err := s.statement.encode(r.model, make([]byte, 0, 64), &args)
+func (s SelectRef[Args, Row]) All[R Reader](r R, args Args) (rows []Row, err error) {
+	reading := r.reading()
+	answer, err := s.statement.run(reading, &args)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := r.host.Do(&app.Effect{Kind: app.Select, Ticket: r.ticket, Statement: s.statement.index, Message: app.Message{Payload: payload}})
-	if err != nil {
-		return nil, err
+	if err := s.rows.Decode(answer.Body, &rows); err != nil {
+		return nil, reading.attempt.fail(err)
 	}
-	var rows []Row
-	err = s.rows.Decode(answer.Body, &rows)
-	return rows, err
+	return rows, nil
 }
 
 // First returns the statement's first row, or the zero Row if there is none. It
 // can itself be a query's handler.
-func (s SelectRef[Args, Row]) First(r *Reading, args Args) (row Row, err error) {
+func (s SelectRef[Args, Row]) First[R Reader](r R, args Args) (row Row, err error) {
 	rows, err := s.All(r, args)
 	if len(rows) > 0 {
 		row = rows[0]
@@ -65,9 +75,13 @@ type QueryRef[In, Out any] struct {
 // Query declares a named query on a read model. Unless the client asks for an
 // eventual answer, it sees every event that was committed before it arrived.
 func Query[In, Out any](r *ReadModel, name string, handle func(*Reading, In) (Out, error)) QueryRef[In, Out] {
-	declared, signature := newEndpoint[In, Out](r.module, "", name)
-	r.declared.Queries = append(r.declared.Queries, declared)
-	r.module.handle(app.Query, "", name, func(request *app.Request, host app.Host) (_ *app.Response, err error) {
+	return newQuery(&r.database, name, handle)
+}
+
+func newQuery[In, Out any](d *database, name string, handle func(*Reading, In) (Out, error)) QueryRef[In, Out] {
+	declared, signature := newEndpoint[In, Out](d.module, "", name)
+	*d.queries = append(*d.queries, declared)
+	d.module.handle(app.Query, "", name, func(request *app.Request, host app.Host) (_ *app.Response, err error) {
 		// One allocation holds all that the query works on.
 		var call struct {
 			reading  Reading
@@ -79,7 +93,7 @@ func Query[In, Out any](r *ReadModel, name string, handle func(*Reading, In) (Ou
 		if err := signature.payload(request, &call.in); err != nil {
 			return nil, err
 		}
-		call.reading = Reading{Tenant(request.Target.Tenant), request.Caller, r, host, request.Ticket}
+		call.reading.begin(d, request, host)
 		if call.out, err = handle(&call.reading, call.in); err == nil {
 			call.response.Result, err = signature.result(call.buf[:0], &call.out)
 		}
@@ -108,6 +122,12 @@ func (q QueryRef[In, Out]) ForUsers() QueryRef[In, Out] {
 // Public lets anyone use the query without a token, in tenants that exist.
 func (q QueryRef[In, Out]) Public() QueryRef[In, Out] {
 	q.declared.Access = app.Public
+	return q
+}
+
+// SameForAll gives the handler no Caller, so that all who watch the query with the same arguments share one run of it.
+func (q QueryRef[In, Out]) SameForAll() QueryRef[In, Out] {
+	q.declared.SameForAll = true
 	return q
 }
 

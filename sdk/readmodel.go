@@ -1,16 +1,13 @@
 package sdk
 
 import (
-	"fmt"
-
 	"github.com/actord/actord/app"
-	"github.com/actord/actord/internal/codec"
 )
 
 // ReadModel is SQL tables in each tenant's file, which a projection writes from
 // events and queries read.
 type ReadModel struct {
-	module   *Module
+	database
 	declared *app.ReadModel
 	on       subscriptions[*Projection]
 }
@@ -19,7 +16,8 @@ type ReadModel struct {
 // INDEX statements. Whenever the module changes, the model is built anew from
 // the first event, beside the one in use.
 func NewReadModel(m *Module, name, tables string) *ReadModel {
-	r := &ReadModel{module: m, declared: &app.ReadModel{Name: name, Tables: tables, TypedValues: true}}
+	r := &ReadModel{declared: &app.ReadModel{Name: name, Tables: tables, TypedValues: true}}
+	r.database = database{m, "read model " + name, app.Select, &r.declared.Statements, &r.declared.Queries}
 	m.manifest.ReadModels = append(m.manifest.ReadModels, r.declared)
 	m.handle(app.Project, "", name, r.project)
 	return r
@@ -51,7 +49,7 @@ func Project[E any](r *ReadModel, source Source, handle func(*Projection, Event[
 		handle(p, event)
 		return p.mistake
 	})}
-	r.on, r.declared.On = append(r.on, added...), append(r.declared.On, added.declare(r.module, "read model "+r.declared.Name)...)
+	r.on, r.declared.On = append(r.on, added...), append(r.declared.On, added.declare(r.module, r.name)...)
 }
 
 func (r *ReadModel) project(request *app.Request, _ app.Host) (*app.Response, error) {
@@ -68,36 +66,6 @@ func (r *ReadModel) project(request *app.Request, _ app.Host) (*app.Response, er
 	return &app.Response{Writes: p.writes}, nil
 }
 
-// statement is SQL whose parameters, written :name, are the fields of an Args.
-type statement[Args any] struct {
-	model *ReadModel
-	index int64
-	args  codec.Codec[Args]
-}
-
-func newStatement[Args any](r *ReadModel, declared app.Statement) statement[Args] {
-	s := statement[Args]{model: r, index: int64(len(r.declared.Statements))}
-	s.args, declared.Args = declareColumns[Args](r)
-	r.declared.Statements = append(r.declared.Statements, declared)
-	return s
-}
-
-// declareColumns is declare for a struct of parameters or of columns.
-func declareColumns[T any](r *ReadModel) (codec.Codec[T], *app.Schema) {
-	c, schema := declare[T](r.module, "read model "+r.declared.Name)
-	if schema == nil {
-		return c, nil
-	}
-	return c.Columns()
-}
-
-func (s statement[Args]) encode(in *ReadModel, buf []byte, args *Args) ([]byte, error) {
-	if in != s.model {
-		return nil, fmt.Errorf("read model %s used a statement of %s", in.declared.Name, s.model.declared.Name)
-	}
-	return s.args.Append(buf, args)
-}
-
 // WriteRef is a statement that a projection may run.
 type WriteRef[Args any] struct {
 	statement statement[Args]
@@ -108,12 +76,12 @@ type WriteRef[Args any] struct {
 // A struct, list or map is JSON text, a time is RFC 3339 text in UTC, a duration
 // is its nanoseconds, and a []byte is a BLOB.
 func Write[Args any](r *ReadModel, sql string) WriteRef[Args] {
-	return WriteRef[Args]{newStatement[Args](r, app.Statement{SQL: sql})}
+	return WriteRef[Args]{newStatement[Args](&r.database, app.Statement{SQL: sql})}
 }
 
 // Run adds the statement to the event's writes.
 func (w WriteRef[Args]) Run(p *Projection, args Args) {
-	encoded, err := w.statement.encode(p.model, p.encoded, &args)
+	encoded, err := w.statement.encode(&p.model.database, p.encoded, &args)
 	if err != nil {
 		p.mistake = err
 		return

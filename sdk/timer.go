@@ -47,8 +47,8 @@ func (w When) Retry(retry Retry) When {
 	return w
 }
 
-// Schedule stores, with the attempt, a timer that runs command in this tenant.
-// It returns the timer's id.
+// Schedule stores, with the attempt, a timer that runs a command or a transaction in
+// this tenant. It returns the timer's id.
 func (a *Attempt) Schedule(when When, command Message) (string, error) {
 	effect, unmade := &app.Effect{Kind: app.Schedule, Message: command.message, Timer: &when.timer}, command.err
 	if when.orElse != nil {

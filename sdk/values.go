@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/actord/actord/app"
@@ -31,10 +32,28 @@ type Caller = app.Caller
 // those that T lacks. Reactions get none, since events do not keep them.
 func Claims[T any](caller Caller) (T, error) { return codec.Unmarshal[T]([]byte(caller.Claims)) }
 
-// Reject returns the error by which a command or an operation says no. Nothing
-// is stored, and the caller gets the name.
+// Reject returns the error by which a command, a transaction or an operation
+// says no. Nothing is stored, and the caller gets the name.
 func Reject(name string) error {
 	return &app.Error{Code: app.Rejected, Rejection: name, Message: "rejected: " + name}
+}
+
+// RejectWith is Reject with data for the caller, such as how long to wait.
+func RejectWith[T any](name string, data T) error {
+	encoded, err := codec.Marshal(data)
+	if err != nil {
+		return fmt.Errorf("the data of the rejection %s: %w", name, err)
+	}
+	return &app.Error{Code: app.Rejected, Rejection: name, Message: "rejected: " + name, Data: encoded}
+}
+
+// RejectionData reads the data of the rejection in err, and reports whether it has any that fits a T.
+func RejectionData[T any](err error) (data T, ok bool) {
+	if coded, ok := errors.AsType[*app.Error](err); ok && len(coded.Data) > 0 {
+		data, err = codec.Unmarshal[T](coded.Data)
+		return data, err == nil
+	}
+	return data, false
 }
 
 // Rejection returns the name of the rejection in err, or "" if it is none.

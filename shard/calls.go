@@ -11,7 +11,7 @@ const Any = -1
 // Expectation is where a client has seen a stream.
 type Expectation struct{ Version, Era int64 }
 
-// Call asks for a command or an operation. Once it is handed in, nothing changes it: how it ended is a Result.
+// Call asks for a command, a transaction or an operation. Once it is handed in, nothing changes it: how it ended is a Result.
 type Call struct {
 	Endpoint *catalog.Endpoint
 	Target   app.Target
@@ -28,6 +28,11 @@ type Call struct {
 	// Refused, if set, is why the call must not run. It still takes its place in a
 	// sequence, and a repeat of a call that did run gets the first reply.
 	Refused error
+}
+
+// Operates reports whether the call runs as an attempt, and not on the actor.
+func (call *Call) Operates() bool {
+	return call.Refused == nil && call.Target.IsOperation() && call.Endpoint.Tables == nil
 }
 
 // Resolve finds a message's endpoint and checks its payload. If either fails, the call is refused.

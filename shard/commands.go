@@ -11,17 +11,20 @@ import (
 // minUnsavedBytes is how far even a small snapshot may fall behind.
 const minUnsavedBytes = 8 << 10
 
-// execute runs one command in the turn: it answers a repeat from its record, or else decides the command and appends
-// its events and its record. If the stream is not ready, it parks j to be run again. early may be nil.
-func (s *Shard) execute(call *Call, early *forecast, j job) (result Result, parked bool) {
+// execute runs one call in the turn: it answers a repeat from its record, or else decides the command and appends
+// its events and its record. If the stream is not ready, it parks e to be run again.
+func (s *Shard) execute(call *Call, e *execution) (result Result, parked bool) {
 	if earlier, found := s.Recall(call.Once); found {
 		return earlier, false
+	}
+	if call.Refused == nil && call.Target.IsOperation() {
+		return s.transact(call, e.Transactor, e)
 	}
 	var batch store.Batch
 	var decision *app.Response
 	var version int64
 	if result.Err = call.Refused; result.Err == nil {
-		if decision, version, result.Err = s.prepare(call, early, &batch, j); errors.Is(result.Err, errParked) {
+		if decision, version, result.Err = s.prepare(call, e.forecast, &batch, e); errors.Is(result.Err, errParked) {
 			return Result{}, true
 		}
 	}
@@ -30,9 +33,7 @@ func (s *Shard) execute(call *Call, early *forecast, j job) (result Result, park
 	}
 	SetLineages(s.LineageRoot(call.Once), batch.Events)
 	s.Remember(&batch, call.Once, &result)
-	if result.Wrote || len(batch.Receipts) > 0 {
-		s.Append(&batch)
-	}
+	s.Append(&batch)
 	if result.Wrote && len(decision.State) > 0 {
 		s.store.SetSnapshot(keyOf(call.Target), store.Snapshot{Position: s.store.Position(), Code: call.Endpoint.Module.Hash, State: decision.State})
 	}

@@ -42,8 +42,8 @@ type guess struct {
 	decision *app.Response
 }
 
-// foresee begins a forecast at the next call, unless one covers that. It stops before
-// the first stream whose state must be folded, or is kept inside a guest that the actor needs too.
+// foresee begins a forecast at the next call, unless one covers that. It stops before a transaction,
+// and before the first stream whose state must be folded, or is kept inside a guest that the actor needs too.
 func (e *execution) foresee(s *Shard, bookmark int64) {
 	next := len(e.results)
 	left := len(e.Calls) - next
@@ -54,6 +54,9 @@ func (e *execution) foresee(s *Shard, bookmark int64) {
 	now, budget := s.commandTime(), forecastBytes
 	for i := next; i < len(e.Calls) && !s.turnIsOver(); i++ {
 		call := e.Calls[i]
+		if call.Target.IsOperation() {
+			return
+		}
 		if _, repeated := s.Recall(call.Once); repeated || call.Refused != nil || e.passed(call, bookmark) {
 			if f == nil {
 				return

@@ -10,7 +10,7 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 )
 
-// Sequence is commands for one tenant, to run in order. Each succeeds or fails by itself.
+// Sequence is commands and transactions for one tenant, to run in order. Each succeeds or fails by itself.
 type Sequence struct {
 	Calls   []*Call
 	StopsAt Stop
@@ -20,6 +20,8 @@ type Sequence struct {
 	// MaxReplyBytes, if set, ends the sequence early once its results hold so much.
 	// The calls that are left get no result, and may be handed in again.
 	MaxReplyBytes int
+	// Transactor must be set if a call is for a transaction.
+	Transactor Transactor
 }
 
 // Stop says which failures end a sequence. The later calls then get the same error without running.
@@ -155,7 +157,7 @@ func (e *execution) advance(s *Shard, bookmark int64) int64 {
 			e.results = append(e.results, result)
 			continue
 		}
-		result, parked := s.execute(call, e.forecast, e)
+		result, parked := s.execute(call, e)
 		if e.queued = parked; parked {
 			break
 		}
@@ -188,6 +190,14 @@ func (e *execution) dryRun(s *Shard) {
 		if call.Refused != nil {
 			e.add(Result{Err: call.Refused})
 			continue
+		}
+		if call.Target.IsOperation() {
+			// A transaction needs the file, so only its payload can be tried.
+			if err := call.Endpoint.Validate(call.Target, call.Payload); app.CodeOf(err) == app.Invalid {
+				e.add(Result{Err: err})
+				continue
+			}
+			return
 		}
 		decision, err := s.all.decide(call, &app.Request{Time: s.all.config.Clock.Now()})
 		switch {

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ type Shard struct {
 
 	// gates has an entry for each stream that is locked or being folded.
 	gates map[store.Key]*gate
+	// failedMigrations is by module.
+	failedMigrations map[string]failedMigration
 	// resumed jobs were parked, and run before those in the mailbox.
 	resumed []job
 
@@ -89,6 +92,9 @@ func (s *Shard) Nudge(f func()) { s.mailbox.PostUrgent(control(func(*Shard) { f(
 // Append adds a batch to the turn. It gives the events their positions,
 // versions and ids, and their time unless they have one.
 func (s *Shard) Append(batch *store.Batch) {
+	if batch.Empty() {
+		return
+	}
 	var versions map[store.Key]int64
 	if len(batch.Events) > 1 {
 		versions = map[store.Key]int64{}
@@ -121,6 +127,9 @@ func (s *Shard) Append(batch *store.Batch) {
 	s.batches++
 }
 
+// ErrNoTenant is how the error for a tenant that does not exist begins.
+var ErrNoTenant = app.Errorf(app.NotFound, "no tenant")
+
 // open makes sure that the file is open. Unless it may create the tenant, it
 // reports one that does not exist.
 func (s *Shard) open(create bool) error {
@@ -141,7 +150,7 @@ func (s *Shard) open(create bool) error {
 			return s.failure
 		} else if !exists {
 			s.mailbox.SleepSoon()
-			return app.Errorf(app.NotFound, "no tenant %q", s.tenant)
+			return fmt.Errorf("%w %q", ErrNoTenant, s.tenant)
 		}
 	}
 	s.all.files.acquire(s)
@@ -155,7 +164,7 @@ func (s *Shard) open(create bool) error {
 		return s.failure
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"
-	s.keys = keyClock{}
+	s.keys, s.failedMigrations = keyClock{}, nil
 	s.followClock()
 	if s.store.Birth() == 0 {
 		s.markBirth()

@@ -36,6 +36,13 @@ type Stage struct {
 	awaited *gate
 	// loadFailure is set if a turn failed in which the stage loaded something, which may thus never have been stored.
 	loadFailure error
+
+	// accepted is set from Accept on, when the stage is on that shard's actor. edit holds its transactions' SQL.
+	accepted *Shard
+	edit     *store.Edit
+	// job, if set, is that of a transaction which no attempt has staged. parked says that it will be run again.
+	job    job
+	parked bool
 }
 
 // view is a stream as it was loaded, and as the staged events leave it.
@@ -49,14 +56,15 @@ type step struct {
 	call      *Call
 	decision  *app.Response
 	rejection string
+	data      []byte
 }
 
 // NewStage begins a run of an attempt. previous is the run before, if that ended in a conflict.
 func (all *Shards) NewStage(tenant string, previous *Stage) *Stage {
-	return &Stage{all: all, tenant: tenant, views: map[store.Key]*view{}, stopClock: previous != nil && previous.stopClock}
+	return &Stage{all: all, tenant: tenant, stopClock: previous != nil && previous.stopClock}
 }
 
-// Loaded reports whether the attempt has dispatched to target's stream.
+// Loaded reports whether the attempt has read or dispatched to target's stream.
 func (st *Stage) Loaded(target app.Target) bool {
 	return target.Tenant == st.tenant && st.views[keyOf(target)] != nil
 }
@@ -71,12 +79,20 @@ func (st *Stage) Charge(bytes int) error {
 	return nil
 }
 
-// Dispatch decides a command against the stream and the events staged for it.
-func (st *Stage) Dispatch(call *Call) (*app.Answer, error) {
-	key := keyOf(call.Target)
-	v := st.views[key]
-	if v == nil {
-		l := &load{stage: st, key: key, aggregate: call.Endpoint.Aggregate, done: make(chan error, 1)}
+// view loads a stream, unless the stage has it.
+func (st *Stage) view(key store.Key, aggregate *catalog.Aggregate) (*view, error) {
+	if v := st.views[key]; v != nil {
+		return v, nil
+	}
+	var v view
+	if st.accepted != nil {
+		stream, err := st.loadAccepted(key, aggregate)
+		if err != nil {
+			return nil, err
+		}
+		v = view{loaded: stream, staged: stream}
+	} else {
+		l := &load{stage: st, key: key, aggregate: aggregate, done: make(chan error, 1)}
 		st.unsynced = true
 		if err := st.all.submit(st.tenant, Engine, l); err != nil {
 			return nil, err
@@ -84,8 +100,34 @@ func (st *Stage) Dispatch(call *Call) (*app.Answer, error) {
 		if err := <-l.done; err != nil {
 			return nil, err
 		}
-		v = &view{l.stream, l.stream, l.era}
-		st.views[key], st.time = v, cmp.Or(st.time, l.now)
+		v, st.time = view{l.stream, l.stream, l.era}, cmp.Or(st.time, l.now)
+	}
+	if st.views == nil {
+		st.views = map[store.Key]*view{}
+	}
+	st.views[key] = &v
+	return &v, nil
+}
+
+// State reads a stream with the events staged for it.
+func (st *Stage) State(aggregate *catalog.Aggregate, id string) (*app.Answer, error) {
+	key := store.Key{Aggregate: aggregate.Name, ID: id}
+	known := st.views[key] != nil
+	v, err := st.view(key, aggregate)
+	if err != nil {
+		return nil, err
+	}
+	if !known {
+		err = st.Charge(catalog.FactBytes(&app.Fact{}))
+	}
+	return &app.Answer{Version: v.staged.Version, Body: v.staged.Snapshot.State}, err
+}
+
+// Dispatch decides a command against the stream and the events staged for it.
+func (st *Stage) Dispatch(call *Call) (*app.Answer, error) {
+	v, err := st.view(keyOf(call.Target), call.Endpoint.Aggregate)
+	if err != nil {
+		return nil, err
 	}
 	decided, err := st.decide(call, v)
 	size := catalog.FactBytes(&app.Fact{Payload: call.Payload})
@@ -104,7 +146,8 @@ func (st *Stage) Dispatch(call *Call) (*app.Answer, error) {
 func (st *Stage) decide(call *Call, v *view) (step, error) {
 	decision, err := st.all.decide(call, &app.Request{Version: v.staged.Version, Time: st.time, State: v.staged.Snapshot.State})
 	if err != nil {
-		return step{call: call, rejection: app.AsError(err, app.HandlerFailed).Rejection}, err
+		failure := app.AsError(err, app.HandlerFailed)
+		return step{call: call, rejection: failure.Rejection, data: failure.Data}, err
 	}
 	if len(decision.Facts) > 0 {
 		v.staged.Version += int64(len(decision.Facts))
@@ -136,7 +179,7 @@ func (l *load) run(s *Shard) {
 		return
 	}
 	if s.failure != nil || s.store != nil && s.store.Err() != nil {
-		err = app.Errorf(app.Unavailable, "storage failed")
+		err = errStorage
 	}
 	if app.CodeOf(s.failure) == app.Moved {
 		err = s.failure
@@ -191,31 +234,22 @@ func (st *Stage) Finish(f func(*Shard) error) error {
 	})
 }
 
-// Accept returns the staged events as a batch, for the caller to add to and
-// pass to Commit. If a stream has moved since it was loaded, it returns a conflict.
-func (s *Shard) Accept(st *Stage) (*store.Batch, error) {
+// Accept returns a conflict if a stream has moved since the stage loaded it. Otherwise Seal or Discard must follow in the same job.
+func (s *Shard) Accept(st *Stage) error {
 	if st.loadFailure != nil {
-		return nil, st.loadFailure
+		return st.loadFailure
 	}
 	for key, v := range st.views {
 		g := s.gates[key]
 		if s.store.Stream(key).Version != v.loaded.Version || s.store.Era() != v.era || g != nil && g.fold != nil {
-			return nil, app.Errorf(app.Conflict, "%s %q changed while the handler ran", key.Aggregate, key.ID)
+			return app.Errorf(app.Conflict, "%s %q changed while the handler ran", key.Aggregate, key.ID)
 		}
 	}
-	if err := s.settleTime(st); err != nil {
-		return nil, err
-	}
-	batch := &store.Batch{}
-	for _, each := range st.steps {
-		if each.decision != nil {
-			batch.Events = appendEvents(batch.Events, each.call, each.decision.Facts, st.time)
-		}
-	}
-	return batch, nil
+	st.accepted = s
+	return s.settleTime(st)
 }
 
-// Commit appends a batch that Accept began, and keeps the states that it leads to.
+// Commit appends a batch that Seal began, and keeps the states that it leads to.
 func (s *Shard) Commit(st *Stage, batch *store.Batch) {
 	s.Append(batch)
 	for key, v := range st.views {
@@ -252,7 +286,7 @@ func (s *Shard) settleTime(st *Stage) error {
 
 func (a step) sameAnswer(b step) bool {
 	if a.decision == nil || b.decision == nil {
-		return a.decision == b.decision && a.rejection == b.rejection
+		return a.decision == b.decision && a.rejection == b.rejection && bytes.Equal(a.data, b.data)
 	}
 	return bytes.Equal(a.decision.Result, b.decision.Result) &&
 		slices.EqualFunc(a.decision.Facts, b.decision.Facts, func(x, y app.Fact) bool { return x.Type == y.Type })

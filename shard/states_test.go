@@ -39,7 +39,7 @@ func TestAnEarlierStateIsTheFoldUpToItAndReadsFewEvents(t *testing.T) {
 
 	// States that other code folded are not used.
 	w.Stop()
-	w.Alter(`UPDATE milestones SET state_code = 'other', state = '{"total":-1}'`)
+	w.Alter(`UPDATE actord_milestones SET state_code = 'other', state = '{"total":-1}'`)
 	w.Start()
 	checkAll(1280)
 }
@@ -58,7 +58,7 @@ func TestEventsThatTakeTooLongTogetherAreFoldedInParts(t *testing.T) {
 	w := NewWith(t, slowFolder{Fixture(t)})
 	w.AddMany("a", 100)
 	w.Stop()
-	w.Alter(`UPDATE streams SET state_code = 'other'`)
+	w.Alter(`UPDATE actord_streams SET state_code = 'other'`)
 	w.Start()
 	require.Contains(t, w.HTTP("GET", "aggregates/cell/a?version=90", "").Body, `"total":90}`)
 	w.Totals(map[string]int64{"a": 100})

@@ -15,6 +15,8 @@ import (
 	"github.com/actord/actord/sqlitewriter"
 )
 
+type prepare = func(sql string) *sqlitewriter.Statement
+
 func guardFor(limit time.Duration, maxBytes int) *sqlitewriter.Guard {
 	return &sqlitewriter.Guard{Prefix: "rm1_", May: sqlitewriter.MayDefine, Deadline: time.Now().Add(limit), MaxBytes: maxBytes}
 }
@@ -43,7 +45,7 @@ func TestFunctionsOnLongValuesEndInTime(t *testing.T) {
 		endless + `SELECT sum(length(hex(? || i || ?))) FROM n`: "",
 	} {
 		began := time.Now()
-		err := w.Guarded(guardFor(50*time.Millisecond, 16<<20), func() { w.Guest(sql).Text(long).Text(second).Run() })
+		err := w.Run(guardFor(50*time.Millisecond, 16<<20), func(prepare prepare) { prepare(sql).Text(long).Text(second).Run() })
 		// Each takes many times as long if it is left to run.
 		assert.Less(t, time.Since(began), 2*time.Second, sql)
 		if fault := new(sqlitewriter.Fault); err != nil && assert.ErrorAs(t, err, &fault, sql) {
@@ -73,7 +75,7 @@ func TestFunctionsOnLongValuesAnswerAsSQLitesOwn(t *testing.T) {
 			return got
 		}
 		want := result(w.Read(sql))
-		require.NoError(t, w.Guarded(guardFor(time.Minute, 1<<20), func() { require.Equal(t, want, result(w.Guest(sql))) }))
+		require.NoError(t, w.Run(guardFor(time.Minute, 1<<20), func(prepare prepare) { require.Equal(t, want, result(prepare(sql))) }))
 	})
 }
 
@@ -82,8 +84,8 @@ func TestLikeAndGlobStillUseAnIndex(t *testing.T) {
 	defer w.Close()
 	w.Script(`CREATE TABLE rm1_names (name TEXT PRIMARY KEY)`)
 	var plan string
-	require.NoError(t, w.Guarded(guardFor(time.Minute, 1<<20), func() {
-		for row := range w.Guest(`EXPLAIN QUERY PLAN SELECT name FROM rm1_names WHERE name GLOB 'a*'`).Rows() {
+	require.NoError(t, w.Run(guardFor(time.Minute, 1<<20), func(prepare prepare) {
+		for row := range prepare(`EXPLAIN QUERY PLAN SELECT name FROM rm1_names WHERE name GLOB 'a*'`).Rows() {
 			_, _, _, plan = row.Int(), row.Int(), row.Int(), row.Text()
 		}
 	}))
@@ -95,7 +97,7 @@ func TestTemporaryFilesAreBounded(t *testing.T) {
 	defer w.Close()
 	run := func(sql string, rows int64) error {
 		w.Begin()
-		return w.Guarded(guardFor(time.Minute, 1<<20), func() { w.Guest(sql).Int(rows).Run() })
+		return w.Run(guardFor(time.Minute, 1<<20), func(prepare prepare) { prepare(sql).Int(rows).Run() })
 	}
 	const source = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT ?) `
 	for _, sql := range []string{
@@ -116,7 +118,7 @@ func TestAutoincrementAndJSONTablesWork(t *testing.T) {
 	defer w.Close()
 	run := func(sql string) (result int64, err error) {
 		w.Begin()
-		err = w.Guarded(guardFor(time.Minute, 1<<20), func() { result = w.Guest(sql).Scalar() })
+		err = w.Run(guardFor(time.Minute, 1<<20), func(prepare prepare) { result = prepare(sql).Scalar() })
 		require.NoError(t, w.Commit())
 		return result, err
 	}

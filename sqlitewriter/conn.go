@@ -27,6 +27,8 @@ type Error struct {
 	// Code is SQLite's extended result code.
 	Code    int
 	Message string
+	// offset is where in the SQL the mistake is, or else 0.
+	offset int
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("sqlite: %s (%d)", e.Message, e.Code) }
@@ -52,7 +54,7 @@ type conn struct {
 	err        error
 	writing    bool
 
-	// guard is set within Guarded. tables holds the file's names as Guest last saw them.
+	// guard is set while guarded SQL runs. tables holds the file's names as guest last saw them.
 	guard  *Guard
 	guests map[guestKey]*Statement
 	tables []string
@@ -67,7 +69,7 @@ var configure = sync.OnceFunc(func() {
 	defer tls.Close()
 	defer libc.Xfree(tls, noPool)
 	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_PAGECACHE, noPool)
-	measureSpills(tls)
+	patchSystemCalls(tls)
 	scratch := dial(":memory:", lib.SQLITE_OPEN_READWRITE)
 	defer scratch.Close()
 	boundSlowFunctions(scratch)
@@ -153,14 +155,14 @@ func (c *conn) made(text string, call func(text, out uintptr) int32) uintptr {
 func (c *conn) alloc(size int) uintptr {
 	memory := libc.Xmalloc(c.tls, libc.Tsize_t(size))
 	if memory == 0 {
-		c.Fail(&Error{lib.SQLITE_NOMEM, "out of memory"})
+		c.Fail(&Error{Code: lib.SQLITE_NOMEM, Message: "out of memory"})
 	}
 	return memory
 }
 
 func (c *conn) check(code int32) {
 	if code != lib.SQLITE_OK && code != lib.SQLITE_DONE && c.err == nil {
-		c.err = &Error{int(code), libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db))}
+		c.err = &Error{Code: int(code), Message: libc.GoString(lib.Xsqlite3_errmsg(c.tls, c.db)), offset: max(int(lib.Xsqlite3_error_offset(c.tls, c.db)), 0)}
 	}
 }
 
@@ -212,5 +214,5 @@ func (c *conn) Close() {
 	guarding.Delete(c.db)
 	lib.Xsqlite3_close_v2(c.tls, c.db)
 	c.tls.Close()
-	*c = conn{statements: map[string]*Statement{}, err: &Error{lib.SQLITE_MISUSE, "the file is closed"}}
+	*c = conn{statements: map[string]*Statement{}, err: &Error{Code: lib.SQLITE_MISUSE, Message: "the file is closed"}}
 }

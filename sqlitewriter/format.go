@@ -27,13 +27,29 @@ type Format struct {
 	blankErr  error
 }
 
+// OpenBlank returns a new file of a format that is only in memory.
+func OpenBlank(format *Format) (*Writer, error) {
+	w := blank(format)
+	if err := w.err; err != nil {
+		w.Abandon()
+		return nil, err
+	}
+	return w, nil
+}
+
+func blank(format *Format) *Writer {
+	w := OpenScratch()
+	w.Script(`PRAGMA auto_vacuum = INCREMENTAL`) // which cannot be turned on later
+	version, steps := w.version(format)
+	w.migrate(format, version, steps)
+	return w
+}
+
 // writeBlank writes a new file as a copy of a blank one, which is quicker than making its tables.
 func (f *Format) writeBlank(path string, durably bool) error {
 	f.blankOnce.Do(func() {
-		w := OpenScratch()
+		w := blank(f)
 		defer w.Abandon()
-		version, steps := w.version(f)
-		w.migrate(f, version, steps)
 		if f.blank, f.blankErr = w.serialize(), w.err; w.err == nil {
 			f.blank[writeVersionOffset], f.blank[readVersionOffset] = walVersion, walVersion
 		}

@@ -14,38 +14,70 @@ import (
 	"github.com/actord/actord/internal/storage/cmem"
 )
 
-// Permission is what guarded SQL may do to its own tables.
-type Permission int
-
-// Each permission includes those before it.
-const (
-	MayRead Permission = iota
-	MayWrite
-	MayDefine
-)
-
 // Guard confines SQL that is not ours.
 type Guard struct {
-	// Prefix starts the names of the only tables that it can reach.
+	// Prefix starts the names of the only tables that it can reach, unless Scope names those.
 	Prefix string
+	Scope  *Scope
 	May    Permission
 	// Deadline is when a statement is stopped.
 	Deadline time.Time
 	// MaxBytes bounds a value or a row. A statement's temporary files may have spillFactor times as much.
 	MaxBytes int
+	// Now, if set, is what SQL's date and time functions take for the present, in microseconds since 1970.
+	Now int64
 
 	// spilled is the size of those files now, and overflowed says that they met the limit.
 	spilled    int64
 	overflowed bool
+	// edit is set while one runs the SQL.
+	edit *Edit
+	// denied is the last name that the SQL was refused.
+	denied string
 }
 
 // Fault is guarded SQL's own failure, which does not stick.
 type Fault struct {
-	Message  string
-	TimedOut bool
+	Message            string
+	TimedOut, TooLarge bool
+	// Constraint is set if the SQL broke one.
+	Constraint Constraint
+	// EndsEdit says that more than the statement was undone, as by OR ROLLBACK.
+	EndsEdit bool
+	// Offset is where in the SQL the mistake is, or else 0.
+	Offset int
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+// Constraint is a kind of rule on rows.
+type Constraint int
+
+// The kinds. OtherConstraint is a trigger's RAISE, or the type of a STRICT table's column.
+const (
+	Unique Constraint = iota + 1
+	Check
+	NotNull
+	ForeignKey
+	OtherConstraint
+)
+
+func constraintOf(code int) Constraint {
+	switch code {
+	case lib.SQLITE_CONSTRAINT_UNIQUE, lib.SQLITE_CONSTRAINT_PRIMARYKEY, lib.SQLITE_CONSTRAINT_ROWID:
+		return Unique
+	case lib.SQLITE_CONSTRAINT_CHECK:
+		return Check
+	case lib.SQLITE_CONSTRAINT_NOTNULL:
+		return NotNull
+	case lib.SQLITE_CONSTRAINT_FOREIGNKEY:
+		return ForeignKey
+	}
+	if code&0xff == lib.SQLITE_CONSTRAINT {
+		return OtherConstraint
+	}
+	return 0
+}
 
 const (
 	// stepsPerCheck is how many instructions SQLite runs between looks at the deadline.
@@ -53,17 +85,15 @@ const (
 	stepsPerCheck = 50
 	// maxPatternBytes bounds LIKE and GLOB.
 	maxPatternBytes = 256
-	// maxGuestStatements bounds the statements kept from models that have since changed.
+	// maxGuestStatements bounds the statements kept from code that has since changed, or that made them as it ran.
 	maxGuestStatements = 256
 )
 
 type guestKey struct {
 	prefix, sql string
+	scope       *Scope
 	may         Permission
 }
-
-// guarding finds a connection by its handle, for SQLite's callbacks.
-var guarding sync.Map
 
 // guards holds each Guard in use by its connection's TLS, which is all that SQLite's functions and files are given.
 var guards sync.Map
@@ -75,16 +105,32 @@ func guardOn(tls *libc.TLS) *Guard {
 	return guard
 }
 
-// Guarded runs f, which may use Guest. If the SQL is at fault, any transaction
-// is rolled back and the error is a *Fault.
-func (c *conn) Guarded(guard *Guard, f func()) error {
+// Run lets f prepare and run statements under a guard. If the SQL is at fault, any
+// transaction is rolled back and the error is a *Fault.
+func (c *conn) Run(guard *Guard, f func(prepare func(sql string) *Statement)) error {
+	err := c.confine(guard, func() { f(c.guest) })
+	if err == nil || c.err != nil {
+		return err
+	}
+	if c.writing = false; c.inTransaction() {
+		c.Read(`ROLLBACK`).Run()
+	}
+	if c.err != nil {
+		return c.err
+	}
+	return err
+}
+
+func (c *conn) inTransaction() bool { return lib.Xsqlite3_get_autocommit(c.tls, c.db) == 0 }
+
+// confine is Run without the rollback.
+func (c *conn) confine(guard *Guard, f func()) error {
 	if c.err != nil {
 		return c.err
 	}
 	if c.guests == nil {
 		c.guests = map[guestKey]*Statement{}
-		guarding.Store(c.db, c)
-		lib.Xsqlite3_set_authorizer(c.tls, c.db, cmem.Pointer(authorize), c.db)
+		c.setAuthorizer()
 		lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, maxPatternBytes)
 	}
 	if len(c.guests) > maxGuestStatements {
@@ -101,22 +147,11 @@ func (c *conn) Guarded(guard *Guard, f func()) error {
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, maxBytes)
 
 	failure, ok := errors.AsType[*Error](c.err)
-	if !ok || !slices.Contains(faults, failure.Code&0xff) && !guard.overflowed {
+	if !ok || !guard.isAtFault(failure.Code) {
 		return c.err
 	}
-	c.err, c.writing = nil, false
-	if lib.Xsqlite3_get_autocommit(c.tls, c.db) == 0 {
-		c.Read(`ROLLBACK`).Run()
-	}
-	if c.err != nil {
-		return c.err
-	}
-	if guard.overflowed {
-		failure.Message = fmt.Sprintf("it needs more than %d bytes of temporary files; an index would spare it the sorting", guard.maxSpillBytes())
-	} else if failure.Code == lib.SQLITE_TOOBIG {
-		failure.Message += fmt.Sprintf("; the limit is %d bytes", guard.MaxBytes)
-	}
-	return &Fault{strings.ReplaceAll(failure.Message, guard.Prefix, ""), failure.Code == lib.SQLITE_INTERRUPT}
+	c.err = nil
+	return guard.describe(failure)
 }
 
 var faults = []int{
@@ -124,23 +159,61 @@ var faults = []int{
 	lib.SQLITE_MISMATCH, lib.SQLITE_RANGE, lib.SQLITE_SCHEMA,
 }
 
-// Guest is Read for one statement within Guarded.
-func (c *conn) Guest(sql string) *Statement {
-	key := guestKey{c.guard.Prefix, sql, c.guard.May}
+func (g *Guard) isAtFault(code int) bool {
+	// SQLite calls a full-text index corrupt when SQL has let it drift from its table, and the disk full when a table has no ids left.
+	return slices.Contains(faults, code&0xff) || g.overflowed || code == lib.SQLITE_CORRUPT_VTAB ||
+		code == lib.SQLITE_FULL && g.edit != nil && g.edit.usedLastID
+}
+
+func (g *Guard) describe(failure *Error) *Fault {
+	f := &Fault{Message: failure.Message, Constraint: constraintOf(failure.Code), Offset: failure.offset}
+	switch {
+	case g.overflowed:
+		f.Message = fmt.Sprintf("it needs more than %d bytes of temporary files; an index would spare it the sorting", g.maxSpillBytes())
+	case g.edit != nil && g.edit.oversized():
+		return g.edit.tooLarge()
+	case failure.Code == lib.SQLITE_FULL:
+		return noIDsLeft()
+	case failure.Code == lib.SQLITE_INTERRUPT:
+		f.TimedOut = true
+	case failure.Code == lib.SQLITE_TOOBIG:
+		f.Message += fmt.Sprintf("; the limit is %d bytes", g.MaxBytes)
+	case failure.Code == lib.SQLITE_CORRUPT_VTAB:
+		f.Message = "a full-text index does not agree with its table: " + f.Message
+	case g.Scope != nil && g.denied != "":
+		f.Message += fmt.Sprintf("; %s %s", g.denied, g.Scope.Refusal)
+	}
+	if g.Prefix != "" {
+		f.Message = strings.ReplaceAll(f.Message, g.Prefix, "")
+	}
+	return f
+}
+
+// guest is Read for one statement under a guard.
+func (c *conn) guest(sql string) *Statement {
+	key := guestKey{c.guard.Prefix, sql, c.guard.Scope, c.guard.May}
 	s := c.guests[key]
 	if s != nil {
 		return s
 	}
-	guard := c.guard
-	c.guard, c.tables = nil, c.tables[:0]
-	for row := range c.Read(`SELECT name FROM sqlite_schema`).Rows() {
-		c.tables = append(c.tables, strings.ToLower(row.Text()))
-	}
-	c.guard = guard
+	c.unguarded(func() {
+		c.tables = c.tables[:0]
+		for row := range c.Read(`SELECT name FROM sqlite_schema`).Rows() {
+			c.tables = append(c.tables, strings.ToLower(row.Text()))
+		}
+	})
 	if s = c.prepare(sql); s.handle != 0 {
 		c.guests[key] = s
 	}
 	return s
+}
+
+// unguarded lets statements of our own reach any table under a guard. Its limits still hold.
+func (c *conn) unguarded(f func()) {
+	guard := c.guard
+	c.guard = nil
+	f()
+	c.guard = guard
 }
 
 func (c *conn) closeGuests() {
@@ -150,53 +223,11 @@ func (c *conn) closeGuests() {
 	clear(c.guests)
 }
 
-func guardOf(db uintptr) *conn {
-	c, _ := guarding.Load(db)
-	return c.(*conn)
-}
-
 func overdue(tls *libc.TLS, _ uintptr) int32 {
-	if time.Until(guardOn(tls).Deadline) < 0 {
+	if guard := guardOn(tls); time.Until(guard.Deadline) < 0 || guard.edit != nil && guard.edit.oversized() {
 		return 1
 	}
 	return 0
-}
-
-func authorize(_ *libc.TLS, db uintptr, action int32, first, second, database, _ uintptr) int32 {
-	c := guardOf(db)
-	if c.guard == nil || libc.GoString(database) != "temp" && c.allows(action, strings.ToLower(libc.GoString(first)), libc.GoString(second)) {
-		return lib.SQLITE_OK
-	}
-	return lib.SQLITE_DENY
-}
-
-var jsonTables = []string{"json_each", "json_tree", "jsonb_each", "jsonb_tree"}
-
-// allows gets a table and a column, an index and its table, or nothing and a function.
-func (c *conn) allows(action int32, first, second string) bool {
-	own := strings.HasPrefix(first, c.guard.Prefix)
-	// Defining a table writes the schema. SQLite lets no statement do that directly.
-	schema := first == "sqlite_master" && (c.guard.May == MayDefine || action == lib.SQLITE_UPDATE)
-	switch action {
-	case lib.SQLITE_SELECT, lib.SQLITE_RECURSIVE:
-		return true
-	case lib.SQLITE_FUNCTION:
-		return second != "load_extension" && !strings.HasPrefix(second, "sqlite_") && !strings.HasPrefix(second, "fts")
-	case lib.SQLITE_READ:
-		// A WITH clause's table, of which no column is used, looks like any other.
-		builtIn := strings.HasPrefix(first, "sqlite_") || strings.HasPrefix(first, "pragma_") || first == "dbstat"
-		common := second == "" && !builtIn && !slices.Contains(c.tables, first)
-		return own || schema || common || slices.Contains(jsonTables, first) || first == "sqlite_master" && second == "ROWID"
-	case lib.SQLITE_INSERT, lib.SQLITE_UPDATE, lib.SQLITE_DELETE:
-		return own && c.guard.May >= MayWrite || schema
-	case lib.SQLITE_CREATE_TABLE, lib.SQLITE_REINDEX:
-		// SQLite makes its table of sequences for the first AUTOINCREMENT. No statement can take that name.
-		return (own || first == "sqlite_sequence") && c.guard.May == MayDefine
-	case lib.SQLITE_CREATE_INDEX:
-		return strings.HasPrefix(second, c.guard.Prefix) && c.guard.May == MayDefine
-	default:
-		return false
-	}
 }
 
 // IsKeyword reports whether SQL gives word a meaning.

@@ -19,7 +19,7 @@ func TestGuardedSQLReachesOnlyItsOwnTables(t *testing.T) {
 	run := func(may sqlitewriter.Permission, sql string) error {
 		w.Begin()
 		guard := &sqlitewriter.Guard{Prefix: "rm1_", May: may, Deadline: time.Now().Add(time.Minute), MaxBytes: 1 << 20}
-		return errors.Join(w.Guarded(guard, func() { w.Guest(sql).Run() }), w.Commit())
+		return errors.Join(w.Run(guard, func(prepare prepare) { prepare(sql).Run() }), w.Commit())
 	}
 	for _, sql := range []string{
 		`INSERT INTO rm1_own SELECT value FROM json_each('[1]')`, `WITH c AS MATERIALIZED (SELECT 1) SELECT count(*) FROM c, rm1_own`,

@@ -63,7 +63,7 @@ func (i *Image) nextPage() bool {
 		i.buffer = append(i.buffer, row.View()...)
 	}
 	if int64(len(i.buffer)) != i.pageBytes {
-		i.Reader.Fail(&Error{lib.SQLITE_CORRUPT, "a page is missing"})
+		i.Reader.Fail(&Error{Code: lib.SQLITE_CORRUPT, Message: "a page is missing"})
 		return false
 	}
 	if i.rest = i.buffer; i.done == 1 {

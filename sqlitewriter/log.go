@@ -96,7 +96,7 @@ func (c *conn) systemFile(which int32) systemFile {
 	f := systemFile{conn: c}
 	f.handle = c.made("main", func(name, out uintptr) int32 { return lib.Xsqlite3_file_control(c.tls, c.db, name, which, out) })
 	if f.handle == 0 || cmem.At[lib.Tsqlite3_file](f.handle).FpMethods == 0 {
-		c.Fail(&Error{lib.SQLITE_MISUSE, "the file is not open"})
+		c.Fail(&Error{Code: lib.SQLITE_MISUSE, Message: "the file is not open"})
 	} else {
 		f.methods = *cmem.At[lib.Tsqlite3_io_methods](cmem.At[lib.Tsqlite3_file](f.handle).FpMethods)
 	}
@@ -105,7 +105,7 @@ func (c *conn) systemFile(which int32) systemFile {
 
 func (f systemFile) check(code int32) {
 	if code != lib.SQLITE_OK {
-		f.Fail(&Error{int(code), libc.GoString(lib.Xsqlite3_errstr(f.tls, code))})
+		f.Fail(&Error{Code: int(code), Message: libc.GoString(lib.Xsqlite3_errstr(f.tls, code))})
 	}
 }
 

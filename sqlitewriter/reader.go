@@ -49,6 +49,9 @@ func (r *Reader) Snapshot(f func()) {
 	}
 }
 
+// Pin is a first read within Snapshot.
+func (r *Reader) Pin() { r.Read(`SELECT 1 FROM sqlite_schema LIMIT 1`).Scalar() }
+
 // OpenScratch returns an empty database in memory.
 func OpenScratch() *Writer {
 	return &Writer{conn: connect(":memory:", lib.SQLITE_OPEN_READWRITE|lib.SQLITE_OPEN_CREATE)}
@@ -60,7 +63,7 @@ func (r *Reader) Freeze() { r.Script(`BEGIN; SELECT count(*) FROM sqlite_schema`
 func (r *Reader) checkPages(pragma string) {
 	for row := range r.Read(pragma).Rows() {
 		if verdict := row.Text(); verdict != "ok" {
-			r.Fail(&Error{lib.SQLITE_CORRUPT, "the file is damaged: " + strings.Join(strings.Fields(verdict), " ")})
+			r.Fail(&Error{Code: lib.SQLITE_CORRUPT, Message: "the file is damaged: " + strings.Join(strings.Fields(verdict), " ")})
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (s *Shared) transact(run func(*Writer), finish func(*Writer) error) (err er
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return &Error{lib.SQLITE_MISUSE, "the file is closed"}
+		return &Error{Code: lib.SQLITE_MISUSE, Message: "the file is closed"}
 	}
 	if s.writer == nil {
 		if s.writer, err = OpenOrCreate(s.Path, s.Format); err != nil {

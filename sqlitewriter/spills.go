@@ -26,8 +26,7 @@ type spill struct {
 
 var (
 	// spills holds each spill by the address of its file.
-	spills     sync.Map
-	systemOpen func(tls *libc.TLS, vfs, name, file uintptr, flags int32, outFlags uintptr) int32
+	spills sync.Map
 	// spillMethods are the same for all spills.
 	spillMethods struct {
 		once  sync.Once
@@ -35,24 +34,8 @@ var (
 	}
 )
 
-// measureSpills puts openFile into each VFS that opens files as the one named "unix" does.
-func measureSpills(tls *libc.TLS) {
-	var open uintptr
-	for address := lib.Xsqlite3_vfs_find(tls, 0); address != 0; address = cmem.At[lib.Tsqlite3_vfs](address).FpNext {
-		if vfs := cmem.At[lib.Tsqlite3_vfs](address); libc.GoString(vfs.FzName) == "unix" {
-			open = vfs.FxOpen
-		}
-	}
-	systemOpen = cmem.Function[func(*libc.TLS, uintptr, uintptr, uintptr, int32, uintptr) int32](open)
-	for address := lib.Xsqlite3_vfs_find(tls, 0); address != 0; address = cmem.At[lib.Tsqlite3_vfs](address).FpNext {
-		if vfs := cmem.At[lib.Tsqlite3_vfs](address); vfs.FxOpen == open {
-			vfs.FxOpen = cmem.Pointer(openFile)
-		}
-	}
-}
-
 func openFile(tls *libc.TLS, vfs, name, address uintptr, flags int32, outFlags uintptr) int32 {
-	code := systemOpen(tls, vfs, name, address, flags, outFlags)
+	code := system.open(tls, vfs, name, address, flags, outFlags)
 	// A statement's journal is never larger than the file, and outlives the statement.
 	if code != lib.SQLITE_OK || name != 0 || flags&lib.SQLITE_OPEN_SUBJOURNAL != 0 {
 		return code

@@ -141,6 +141,17 @@ func (s *Statement) Run() int64 {
 	return lib.Xsqlite3_changes64(s.conn.tls, s.conn.db)
 }
 
+// Drain is Run for a statement that may give rows, or change none.
+func (s *Statement) Drain() (changed int64) {
+	for s.step() {
+		continue
+	}
+	if s.reset(); s.conn.err != nil || lib.Xsqlite3_stmt_readonly(s.conn.tls, s.handle) != 0 {
+		return 0
+	}
+	return lib.Xsqlite3_changes64(s.conn.tls, s.conn.db)
+}
+
 // Rows executes the statement. The same SQL must not run again inside the loop.
 func (s *Statement) Rows() iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {

@@ -17,6 +17,9 @@ type Writer struct {
 	log       logState
 	pageBytes int64
 	cramped   bool
+	schema    schemaCache
+	// shadowsWritten says that full-text indexes may have cached what is no longer so.
+	shadowsWritten bool
 }
 
 // lockMillis is how long a writer waits for another program to let go of its file.
@@ -101,6 +104,21 @@ func (w *Writer) Bytes() int64 {
 		w.pageBytes = w.Read(`PRAGMA page_size`).Scalar()
 	}
 	return w.pageBytes * w.Read(`PRAGMA page_count`).Scalar()
+}
+
+// FreePages counts those that hold nothing, and all.
+func (w *Writer) FreePages() (free, all int64) {
+	return w.Read(`PRAGMA freelist_count`).Scalar(), w.Read(`PRAGMA page_count`).Scalar()
+}
+
+// Shrink cuts up to so many free pages off the file, and reports whether it could cut more.
+// A file of the first format was made without that ability, and only reuses them.
+func (w *Writer) Shrink(pages int) (more bool) {
+	before, _ := w.FreePages()
+	w.Begin()
+	w.Script(fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages))
+	after, _ := w.FreePages()
+	return 0 < after && after < before
 }
 
 // Writing reports whether a transaction is open.

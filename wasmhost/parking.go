@@ -78,6 +78,9 @@ func (s *spares) countParked(change int) {
 
 // await carries out an effect, and parks the guest meanwhile if many others wait.
 func (in *instance) await(effect *app.Effect) (*app.Answer, error) {
+	if effect.Kind == app.Execute || effect.Kind == app.Prepare {
+		return in.effects.Do(effect) // which waits for nothing
+	}
 	waiting := in.host.unparked.of(effect.Kind)
 	if size := in.memory.size; waiting.Load() >= maxUnparked && in.mayPark {
 		if lines, parked := in.park(); parked {

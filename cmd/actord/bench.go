@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,7 @@ import (
 
 type benchCommand struct {
 	Path        string        `arg:"" help:"A WASM file, or a Go package of handlers."`
-	Command     string        `placeholder:"TYPE/NAME" help:"The command to run (default: the module's first)."`
+	Command     string        `placeholder:"TYPE/NAME" help:"The command to run, or the name of a transaction (default: the module's first)."`
 	Payload     string        `placeholder:"JSON" help:"Its payload, or @FILE (default: one made from its schema)."`
 	Aggregates  int           `default:"1000" help:"How many ids the commands are spread over."`
 	Connections int           `default:"64" help:"How many clients run at once."`
@@ -94,8 +95,8 @@ func (c *benchCommand) Run(t *terminal) error {
 
 func (c *benchCommand) requests(manifests []*app.Manifest) (func(int64, *load.Request), error) {
 	var names []string
-	for aggregate, command := range clientCommands(manifests) {
-		name := aggregate + "/" + command.Name
+	for aggregate, command := range clientCalls(manifests) {
+		name := strings.TrimPrefix(aggregate+"/"+command.Name, "/")
 		if names = append(names, name); name != cmp.Or(c.Command, name) {
 			continue
 		}
@@ -103,7 +104,7 @@ func (c *benchCommand) requests(manifests []*app.Manifest) (func(int64, *load.Re
 		payload, err := readPayload(cmp.Or(c.Payload, example(command.Payload)))
 		var sent atomic.Int64
 		return func(_ int64, r *load.Request) {
-			r.Path = fmt.Appendf(r.Path, "/v1/tenants/bench/aggregates/%s/id%d/%s", aggregate, sent.Add(1)%int64(c.Aggregates), command.Name)
+			r.Path = append(r.Path, "/v1/tenants/bench/"+callPath(aggregate, "id"+number(sent.Add(1)%int64(c.Aggregates)), command.Name)...)
 			r.Body = append(r.Body, payload...)
 		}, err
 	}

@@ -156,12 +156,12 @@ func TestCollectKilledAfterItsCallAppliesOnceOnEachSide(t *testing.T) {
 	var killed sync.WaitGroup
 	killed.Go(func() { _, _ = d.Run(t.Context(), collect("w0", "w0", 30)) })
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Equal(c, 1, scalar(t, d, "shop", `SELECT count(*) FROM letters`))
+		assert.Equal(c, 1, scalar(t, d, "shop", `SELECT count(*) FROM actord_letters`))
 	}, Patience, Tick, "collect has begun")
 	unlockShop := lockFile(t, d, "shop")
 	unlockPayer()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Equal(c, 3, scalar(t, d, "payer", `SELECT count(*) FROM events`))
+		assert.Equal(c, 3, scalar(t, d, "payer", `SELECT count(*) FROM actord_events`))
 	}, Patience, Tick, "its call has committed")
 	_ = d.stop(syscall.SIGKILL)
 	killed.Wait()

@@ -3,31 +3,44 @@ package main
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/actord/actord/app"
 )
 
-// clientCommands gives the commands that a client may run, with their aggregates' names.
-func clientCommands(manifests []*app.Manifest) iter.Seq2[string, *app.Endpoint] {
+// clientCalls gives the commands and transactions that a client may run, the former with their aggregates' names.
+func clientCalls(manifests []*app.Manifest) iter.Seq2[string, *app.Endpoint] {
 	return func(yield func(string, *app.Endpoint) bool) {
+		each := func(aggregate string, endpoints []*app.Endpoint) (goOn bool) {
+			return !slices.ContainsFunc(endpoints, func(e *app.Endpoint) bool { return e.Access != app.Internal && !yield(aggregate, e) })
+		}
 		for _, manifest := range manifests {
 			for _, aggregate := range manifest.Aggregates {
-				for _, command := range aggregate.Commands {
-					if command.Access != app.Internal && !yield(aggregate.Name, command) {
-						return
-					}
+				if !each(aggregate.Name, aggregate.Commands) {
+					return
 				}
+			}
+			if manifest.Tables != nil && !each("", manifest.Tables.Transactions) {
+				return
 			}
 		}
 	}
 }
 
-// curlLine calls the first command that a client may run.
+// callPath is where such a call goes, below its tenant.
+func callPath(aggregate, id, name string) string {
+	if aggregate == "" {
+		return "operations/" + name
+	}
+	return "aggregates/" + aggregate + "/" + id + "/" + name
+}
+
+// curlLine makes the first call that a client may.
 func curlLine(url string, manifests []*app.Manifest) string {
-	for aggregate, command := range clientCommands(manifests) {
-		return fmt.Sprintf("curl %s/v1/tenants/demo/aggregates/%s/alice/%s -d %s", url, aggregate, command.Name, shellQuote(example(command.Payload)))
+	for aggregate, call := range clientCalls(manifests) {
+		return fmt.Sprintf("curl %s/v1/tenants/demo/%s -d %s", url, callPath(aggregate, "alice", call.Name), shellQuote(example(call.Payload)))
 	}
 	return ""
 }

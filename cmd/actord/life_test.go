@@ -113,18 +113,18 @@ func TestARebuildThatIsKilledResumesAndEqualsAFreshOne(t *testing.T) {
 	fresh := d.cli("query", "t", "richest", `{"limit":1000}`)
 
 	require.NoError(t, d.Rebuild(t.Context(), "t", "balances"))
-	const progress = `SELECT coalesce(max(checkpoint), -1) FROM builds WHERE NOT live`
+	const progress = `SELECT coalesce(max(checkpoint), -1) FROM actord_builds WHERE NOT live`
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.NotZero(c, scalar(t, d, "t", progress))
 	}, Patience, Tick, "it is under way")
 	_ = d.stop(syscall.SIGKILL)
-	build := scalar(t, d, "t", `SELECT max(id) FROM builds`)
+	build := scalar(t, d, "t", `SELECT max(id) FROM actord_builds`)
 	require.Positive(t, scalar(t, d, "t", progress), "where the kill came")
 	d.start()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.Negative(c, scalar(t, d, "t", progress))
 	}, Patience, Tick, "it has finished with no request")
-	require.Equal(t, build, scalar(t, d, "t", `SELECT id FROM builds`), "the build")
+	require.Equal(t, build, scalar(t, d, "t", `SELECT id FROM actord_builds`), "the build")
 	require.Equal(t, fresh, d.cli("query", "t", "richest", `{"limit":1000}`), "the rows")
 }
 

@@ -29,10 +29,10 @@ type commands struct {
 	Bench   benchCommand   `cmd:"" group:"Deploy" help:"Measure one tenant's throughput and latency with a module, on this disk."`
 
 	Run    runCommand    `cmd:"" group:"Use" help:"Run or schedule one command."`
-	Call   callCommand   `cmd:"" group:"Use" help:"Run one operation."`
-	Import importCommand `cmd:"" group:"Use" help:"Run a JSON Lines file of commands. Running it again resumes."`
+	Call   callCommand   `cmd:"" group:"Use" help:"Run one operation, or run or schedule one transaction."`
+	Import importCommand `cmd:"" group:"Use" help:"Run a JSON Lines file of commands and transactions. Running it again resumes."`
 	State  stateCommand  `cmd:"" group:"Use" help:"Show an aggregate's state."`
-	Query  queryCommand  `cmd:"" group:"Use" help:"Ask a query of a read model."`
+	Query  queryCommand  `cmd:"" group:"Use" help:"Ask or watch a query."`
 	Events eventsCommand `cmd:"" group:"Use" help:"List a tenant's events."`
 
 	Tenants   tenantsCommand   `cmd:"" group:"Operate" help:"Work with tenants."`
@@ -40,6 +40,8 @@ type commands struct {
 	Retries   retriesCommand   `cmd:"" group:"Operate" help:"List the work that failed and will run again."`
 	Timers    timersCommand    `cmd:"" group:"Operate" help:"Work with scheduled commands."`
 	Processes processesCommand `cmd:"" group:"Operate" help:"List process instances."`
+	Tables    tablesCommand    `cmd:"" group:"Operate" help:"Show how far a tenant's migrations have come."`
+	SQL       sqlCommand       `cmd:"" name:"sql" group:"Operate" help:"Run read-only SQL on a live tenant."`
 	Models    modelsCommand    `cmd:"" group:"Operate" help:"Show how far a tenant's read models have come."`
 	Rebuild   rebuildCommand   `cmd:"" group:"Operate" help:"Build a tenant's read models anew from its events."`
 	Backup    backupCommand    `cmd:"" group:"Operate" help:"Write all modules and tenants to a folder."`

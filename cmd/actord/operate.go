@@ -61,7 +61,7 @@ type timersCommand struct {
 
 var timerTable = table[client.Timer]{"timers", []string{"id", "due", "cron", "stream", "command", "payload"}, func(timer client.Timer) []string {
 	return []string{
-		timer.ID, moment(timer.Due), cmp.Or(timer.Cron, "-"), timer.Aggregate + "/" + timer.AggregateID,
+		timer.ID, moment(timer.Due), cmp.Or(timer.Cron, "-"), cmp.Or(strings.TrimPrefix(timer.Aggregate+"/"+timer.AggregateID, "/"), "-"),
 		timer.Command, brief(string(timer.Payload)),
 	}
 }}

@@ -18,7 +18,8 @@ type queryCommand struct {
 	Tenant   string `arg:""`
 	Query    string `arg:""`
 	Args     string `arg:"" optional:"" help:"JSON, or @FILE."`
-	Eventual bool   `help:"Do not wait for the read model to catch up."`
+	Eventual bool   `xor:"mode" help:"Do not wait for the latest changes to show."`
+	Watch    bool   `xor:"mode" help:"Print the result again whenever it changes."`
 	remote
 }
 
@@ -26,6 +27,10 @@ func (c *queryCommand) Run(t *terminal) error {
 	args, err := readPayload(c.Args)
 	if err != nil {
 		return err
+	}
+	if c.Watch {
+		results := table[client.Answer]{row: func(a client.Answer) []string { return []string{string(a.Result)} }}
+		return results.stream(t, &c.remote, c.client().Watch(t.ctx, c.Tenant, c.Query, args))
 	}
 	answer, err := c.client().Query(t.ctx, c.Tenant, c.Query, args, c.Eventual)
 	if err != nil || c.JSON {

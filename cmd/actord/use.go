@@ -70,10 +70,7 @@ type runCommand struct {
 	Command string `arg:""`
 	Payload string `arg:"" optional:"" help:"JSON, or @FILE."`
 	keyFlag
-	IfVersion *int64         `placeholder:"N" help:"Run only if the aggregate is at this version."`
-	Delay     *time.Duration `xor:"when" placeholder:"10m" help:"Schedule it after a delay."`
-	At        *time.Time     `xor:"when" placeholder:"RFC3339" help:"Schedule it for a time."`
-	Cron      *string        `xor:"when" placeholder:"LINE" help:"Schedule it on a cron line."`
+	IfVersion *int64 `placeholder:"N" help:"Run only if the aggregate is at this version."`
 	timerFlags
 	remote
 }
@@ -84,44 +81,52 @@ func (c *runCommand) Run(t *terminal) error {
 		return err
 	}
 	request.Version = c.IfVersion
-	when, err := c.when()
+	if c.timerFlags != (timerFlags{}) {
+		return c.schedule(t, &c.remote, request)
+	}
+	reply, err := c.client().Run(t.ctx, request)
+	noteReplay(t, reply)
+	return table[client.Reply]{columns: []string{"version", "position", "events", "result"}, row: func(r client.Reply) []string {
+		return []string{number(r.Version), number(r.Position), strings.Join(r.Events, ","), string(r.Result)}
+	}}.show(t, &c.remote, reply, err)
+}
+
+// timerFlags say when a scheduled run is, and what follows if it goes wrong.
+type timerFlags struct {
+	Delay         *time.Duration `xor:"when" placeholder:"10m" help:"Schedule it after a delay."`
+	At            *time.Time     `xor:"when" placeholder:"RFC3339" help:"Schedule it for a time."`
+	Cron          *string        `xor:"when" placeholder:"LINE" help:"Schedule it on a cron line."`
+	OrElse        string         `placeholder:"COMMAND" help:"Run this if a scheduled run is rejected or given up: a command of the same aggregate, a transaction after a transaction, or TYPE/ID/COMMAND."`
+	OrElsePayload string         `placeholder:"JSON" help:"Its payload, or @FILE."`
+	Attempts      int64          `placeholder:"N" help:"How often a scheduled run is tried if it fails."`
+	RetryFirst    time.Duration  `placeholder:"1s" help:"The pause after its first failure. It doubles each time."`
+	RetryMax      time.Duration  `placeholder:"30m" help:"The longest pause."`
+}
+
+func (f timerFlags) schedule(t *terminal, r *remote, request client.Request) error {
+	when, err := f.when()
 	if err != nil {
 		return err
 	}
-	switch {
-	case c.Delay != nil:
-		when.Delay = *c.Delay
-	case c.At != nil:
-		when.At = *c.At
-	case c.Cron != nil:
-		if when.Cron = *c.Cron; when.Cron == "" {
-			return errors.New("--cron must not be empty")
-		}
-	case when != client.When{}:
-		return errors.New("a fallback and retry settings are for a timer, so give one of --delay, --at and --cron")
-	default:
-		reply, err := c.client().Run(t.ctx, request)
-		noteReplay(t, reply)
-		return table[client.Reply]{columns: []string{"version", "position", "events", "result"}, row: func(r client.Reply) []string {
-			return []string{number(r.Version), number(r.Position), strings.Join(r.Events, ","), string(r.Result)}
-		}}.show(t, &c.remote, reply, err)
-	}
-	scheduled, err := c.client().Schedule(t.ctx, request, when)
+	scheduled, err := r.client().Schedule(t.ctx, request, when)
 	return table[client.Scheduled]{columns: []string{"timer", "due"}, row: func(s client.Scheduled) []string {
 		return []string{s.Timer, moment(s.Due)}
-	}}.show(t, &c.remote, scheduled, err)
-}
-
-// timerFlags say what follows if a scheduled run goes wrong.
-type timerFlags struct {
-	OrElse        string        `placeholder:"COMMAND" help:"Run this if a scheduled run is rejected or given up: a command of the same aggregate, or TYPE/ID/COMMAND."`
-	OrElsePayload string        `placeholder:"JSON" help:"Its payload, or @FILE."`
-	Attempts      int64         `placeholder:"N" help:"How often a scheduled run is tried if it fails."`
-	RetryFirst    time.Duration `placeholder:"1s" help:"The pause after its first failure. It doubles each time."`
-	RetryMax      time.Duration `placeholder:"30m" help:"The longest pause."`
+	}}.show(t, r, scheduled, err)
 }
 
 func (f timerFlags) when() (when client.When, err error) {
+	switch {
+	case f.Delay != nil:
+		when.Delay = *f.Delay
+	case f.At != nil:
+		when.At = *f.At
+	case f.Cron == nil:
+		return when, errors.New("a fallback and retry settings are for a timer, so give one of --delay, --at and --cron")
+	case *f.Cron == "":
+		return when, errors.New("--cron must not be empty")
+	default:
+		when.Cron = *f.Cron
+	}
 	when.Retry = app.Retry{Attempts: f.Attempts, FirstMillis: f.RetryFirst.Milliseconds(), MaxMillis: f.RetryMax.Milliseconds()}
 	if f.OrElse == "" {
 		if f.OrElsePayload != "" {
@@ -145,6 +150,7 @@ type callCommand struct {
 	Operation string `arg:""`
 	Payload   string `arg:"" optional:"" help:"JSON, or @FILE."`
 	keyFlag
+	timerFlags
 	remote
 }
 
@@ -152,6 +158,9 @@ func (c *callCommand) Run(t *terminal) error {
 	request, err := c.request(app.Target{Tenant: c.Tenant, Name: c.Operation}, c.Payload)
 	if err != nil {
 		return err
+	}
+	if c.timerFlags != (timerFlags{}) {
+		return c.schedule(t, &c.remote, request)
 	}
 	reply, err := c.client().Run(t.ctx, request)
 	noteReplay(t, reply)

@@ -21,6 +21,7 @@ declare namespace API {
     processes?: Follower[];
     feeds?: Follower[];
     read_models?: (Follower & { queries?: Endpoint[] })[];
+    tables?: { transactions?: Endpoint[]; queries?: Endpoint[] };
   }
   interface Module { name: string; revision: number; hash: string; bytes: number; deployed: string; active: boolean; manifest: Manifest }
 
@@ -75,5 +76,7 @@ declare namespace API {
   interface Work { kind: string; handler: string; instance?: string; trigger: Trigger; attempts: number; error: string }
   interface Letter extends Work { id: string; status: string; time: string; stack?: string; reason?: string; parked?: number }
   interface Retry extends Work { id: number; due: string; stuck: boolean }
+  interface Tables { module: string; applied: number; deployed: number; error?: string }
+  interface Rows { columns: string[]; rows: (null | number | string | { hex: string } | { rawJSON: string })[][] }
   interface ReadModel { name: string; position: number; head: number; building: boolean; built?: number; stuck: boolean; error?: string }
 }

@@ -1,8 +1,8 @@
 // actord's client for browsers. It reconnects, resumes each feed from its
-// position, rejoins rooms, and sends again with the same key what got no answer.
+// position, watches and rejoins what it did, and sends again with the same key what got no answer.
 
 /**
- * @typedef {{ status?: number, code: string, detail: string, rejection?: string }} ProblemDocument
+ * @typedef {{ status?: number, code: string, detail: string, rejection?: string, data?: unknown }} ProblemDocument
  * @typedef {{ id: string, info: unknown }} Member
  * @typedef {{ ref?: number, type: string, key?: string, [member: string]: unknown }} Request
  * @typedef {{ url?: string, tenant: string, token?: string | (() => string | Promise<string>), onStatus?: OnStatus }} Settings
@@ -14,8 +14,9 @@
  * A frame from the server. Its type decides which of the members it has.
  * @typedef {object} Answer
  * @property {number} ref
- * @property {"reply" | "event" | "joined" | "left" | "said"} type
+ * @property {"reply" | "result" | "event" | "joined" | "left" | "said"} type
  * @property {unknown} data
+ * @property {unknown} result
  * @property {number} position
  * @property {number} era
  * @property {Member} member
@@ -31,15 +32,16 @@
  * @typedef {{ result: Result, position: number, era?: number, version?: number, events?: string[], replayed?: boolean }} Reply
  */
 
-/** An error from the server. `code` is stable, and `rejection` names a handler's reason. */
+/** An error from the server. `code` is stable, and `rejection` names a handler's reason, which may come with `data`. */
 export class Problem extends Error {
   /** @param {ProblemDocument} document */
-  constructor({ status, code, detail, rejection }) {
+  constructor({ status, code, detail, rejection, data }) {
     super(detail);
     this.name = "Problem";
     this.status = status;
     this.code = code;
     this.rejection = rejection;
+    this.data = data;
   }
 }
 
@@ -214,6 +216,26 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
     operation: (name, payload, { key = newKey() } = {}) => call({ type: "operation", name, payload, key }),
     /** @type {<Result>(name: string, payload?: unknown, options?: { eventual?: boolean }) => Promise<Reply<Result>>} */
     query: (name, payload, { eventual } = {}) => call({ type: "query", name, payload, eventual }),
+
+    /**
+     * Calls `onResult` with a query's result, and again whenever that changes. Returns what ends that.
+     * @template Result
+     * @param {string} name
+     * @param {unknown} payload
+     * @param {(result: Result) => void} onResult
+     * @param {{ onError?: OnError }} options
+     */
+    watch(name, payload, onResult, { onError = console.error } = {}) {
+      /** @type {string | undefined} */
+      let last;
+      return ask({ type: "watch", name, payload }, {
+        error: onError,
+        result({ result }) {
+          // Each new connection begins with the result as it is.
+          if (last !== (last = stringify(result))) onResult(/** @type {Result} */ (result));
+        },
+      });
+    },
 
     /**
      * Calls `onEvent` once for each item of a feed. Returns what ends that.

@@ -35,7 +35,8 @@ func (g *Gateway) readCall(r *request, deployed *catalog.Catalog) (*shard.Call, 
 	return call, err
 }
 
-func (g *Gateway) command(r *request) error {
+// call runs or schedules a command, a transaction or an operation.
+func (g *Gateway) call(r *request) error {
 	p := r.parameters(timerParameters...)
 	timer := p.timer(r.PathValue("type"), r.PathValue("id"))
 	deployed := g.node.Catalog()
@@ -43,10 +44,14 @@ func (g *Gateway) command(r *request) error {
 	switch {
 	case err != nil || p.err != nil:
 		return cmp.Or(err, p.err)
+	case call.Expected != nil && call.Target.IsOperation():
+		return app.Errorf(app.Invalid, "If-Match: an operation has no version")
 	case timer == nil:
 		return g.deliver(r, http.StatusOK, r.engineRequest(deployed, call))
 	case r.who.caller.Untrusted():
 		return errNeedsBackend
+	case call.Operates():
+		return app.Errorf(app.Invalid, "%s is an operation, and only a command or a transaction can be scheduled", call.Endpoint)
 	case call.Expected != nil:
 		return app.Errorf(app.Invalid, "If-Match: a scheduled command cannot expect a version")
 	default:
@@ -54,18 +59,6 @@ func (g *Gateway) command(r *request) error {
 		request.Timer = timer
 		return g.deliver(r, http.StatusAccepted, request)
 	}
-}
-
-func (g *Gateway) operation(r *request) error {
-	deployed := g.node.Catalog()
-	call, err := g.readCall(r, deployed)
-	if err = cmp.Or(err, r.parameters().err); err != nil {
-		return err
-	}
-	if call.Expected != nil {
-		return app.Errorf(app.Invalid, "If-Match: an operation has no version")
-	}
-	return g.deliver(r, http.StatusOK, r.engineRequest(deployed, call))
 }
 
 func (r *request) engineRequest(deployed *catalog.Catalog, calls ...*shard.Call) reactions.Request {

@@ -17,7 +17,7 @@ import (
 const (
 	// framesAhead bounds the frames that are read and not begun, as does twice the limit on one.
 	framesAhead = 128
-	// callsAtOnce bounds a socket's operations and queries in progress, and maxStreams its subscriptions and rooms.
+	// callsAtOnce bounds a socket's operations and queries in progress, and maxStreams its watches, subscriptions and rooms.
 	callsAtOnce = 16
 	maxStreams  = 64
 	// newsBehind is how far a socket may fall behind in a topic.
@@ -45,7 +45,7 @@ type conversation struct {
 	streams map[string]*stream
 }
 
-// stream is a subscription or a place in a topic, under the ref of the frame that began it.
+// stream is a watch, a subscription or a place in a topic, under the ref of the frame that began it.
 type stream struct {
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -192,6 +192,8 @@ func (c *conversation) begin(f *frame) {
 		c.aside(func() { c.answerQuery(f) })
 	case f.Type == "subscribe":
 		err = c.open(f, c.beginFeed)
+	case f.Type == "watch":
+		err = c.open(f, c.beginWatch)
 	case f.Type == "join":
 		err = c.open(f, c.beginRoom)
 	case f.Type == "say":
@@ -204,7 +206,7 @@ func (c *conversation) begin(f *frame) {
 	case f.Type == "ping":
 		c.answer(f, nil, nil)
 	default:
-		err = app.Errorf(app.Invalid, "type: %.40q is not command, operation, query, subscribe, join, say, cancel or ping", f.Type)
+		err = app.Errorf(app.Invalid, "type: %.40q is not command, operation, query, watch, subscribe, join, say, cancel or ping", f.Type)
 	}
 	if err != nil && f.Type == "say" {
 		// An error under a join's ref would mean that the room has ended.
@@ -225,13 +227,17 @@ func (c *conversation) aside(call func()) {
 	})
 }
 
-func (c *conversation) answerQuery(f *frame) {
+func (c *conversation) question(f *frame) (readmodel.Question, error) {
 	who := c.r.who
 	query, err := c.node.Catalog().Query(f.Name, who.may())
-	if err != nil {
-		c.answer(f, nil, who.lookedUp(err))
-		return
+	return readmodel.Question{Tenant: c.r.tenant, Query: query, Payload: f.Payload, Caller: who.caller, Eventual: f.Eventual}, who.lookedUp(err)
+}
+
+func (c *conversation) answerQuery(f *frame) {
+	var reply []byte
+	question, err := c.question(f)
+	if err == nil {
+		reply, err = c.ask(c.ctx, c.r.who, &question)
 	}
-	reply, err := c.ask(c.ctx, who, &readmodel.Question{Tenant: c.r.tenant, Query: query, Payload: f.Payload, Caller: who.caller, Eventual: f.Eventual})
 	c.answer(f, reply, err)
 }

@@ -149,7 +149,6 @@ func (g *Gateway) follow(ctx context.Context, who *principal, subscription *node
 	return context.Cause(ctx)
 }
 
-// serveEvents sends server-sent events, and last the reason why it stops.
 func (g *Gateway) serveEvents(r *request, i interest) error {
 	release, err := g.reserveStream(r)
 	if err != nil {
@@ -163,6 +162,14 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 	defer subscription.Close()
 	ctx, cancel := g.lifetime(r)
 	defer cancel(nil)
+	streamEvents(r, func(write func([]byte) error) error {
+		return g.follow(ctx, r.who, subscription, func(items []node.Item) error { return write(eventText(items)) })
+	})
+	return nil
+}
+
+// streamEvents has run write server-sent events, and sends last the reason why it stops.
+func streamEvents(r *request, run func(write func([]byte) error) error) {
 	control := http.NewResponseController(r.w)
 	_ = control.SetReadDeadline(time.Time{})
 	setEventHeaders(r.w)
@@ -173,10 +180,8 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 		return control.Flush()
 	}
 	if write(eventText(nil)) == nil {
-		err := g.follow(ctx, r.who, subscription, func(items []node.Item) error { return write(eventText(items)) })
-		_ = write(problemEvent(err))
+		_ = write(problemEvent(run(write)))
 	}
-	return nil
 }
 
 func setEventHeaders(w http.ResponseWriter) {

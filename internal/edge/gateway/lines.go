@@ -84,7 +84,7 @@ func (l *lineReader) parse(deployed *catalog.Catalog, text []byte) *shard.Call {
 	if err != nil {
 		return refusedCall(err)
 	}
-	call := node.ClientCall(deployed, message, l.cause, key)
+	call := node.LineCall(deployed, message, l.cause, key)
 	if call.Refused != nil {
 		return refusedCall(call.Refused)
 	}

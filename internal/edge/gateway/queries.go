@@ -27,6 +27,10 @@ func (g *Gateway) query(r *request) error {
 	if args.Del(catalog.ConsistencyParameter); consistency != "" && consistency != "eventual" && consistency != "strong" {
 		return app.Errorf(app.Invalid, "consistency: %.40q is neither strong nor eventual", consistency)
 	}
+	watching := wantsEvents(r.Request)
+	if watching {
+		args.Del(tokenParameter)
+	}
 	question := readmodel.Question{Tenant: r.tenant, Query: query, Caller: r.who.caller, Eventual: consistency == "eventual"}
 	switch {
 	case r.Method != http.MethodPost:
@@ -35,6 +39,9 @@ func (g *Gateway) query(r *request) error {
 		err = app.Errorf(app.Invalid, "a POST takes the query's arguments in its body")
 	default:
 		question.Payload, err = g.readBody(r, g.node.Config.Limits.BodyBytes)
+	}
+	if err == nil && watching {
+		return g.serveWatch(r, question)
 	}
 	var body []byte
 	if err == nil {
@@ -51,9 +58,8 @@ func (g *Gateway) ask(ctx context.Context, who *principal, question *readmodel.Q
 	if question.Payload, err = question.Query.Accept(question.Payload); err != nil {
 		return nil, err
 	}
-	if g.cluster != nil && !question.Eventual {
-		// Any turn proves that the tenant is still this node's.
-		if err := g.node.Shards.Do(question.Tenant, shard.Reader, func(*shard.Shard) error { return nil }); err != nil {
+	if !question.Eventual {
+		if err := g.confirm(question.Tenant); err != nil {
 			return nil, who.conceal(err)
 		}
 	}
@@ -61,11 +67,23 @@ func (g *Gateway) ask(ctx context.Context, who *principal, question *readmodel.Q
 	if err != nil {
 		return nil, who.conceal(err)
 	}
+	return answerJSON(&answer), nil
+}
+
+// confirm makes sure that a tenant is still this node's, which any turn proves.
+func (g *Gateway) confirm(tenant string) error {
+	if g.cluster == nil {
+		return nil
+	}
+	return g.node.Shards.Do(tenant, shard.Reader, func(*shard.Shard) error { return nil })
+}
+
+func answerJSON(answer *readmodel.Answer) []byte {
 	body := append(append(make([]byte, 0, 48+len(answer.Result)), `{"result":`...), answer.Result...)
 	if answer.Era != 0 {
 		body = strconv.AppendInt(append(body, `,"era":`...), answer.Era, 10)
 	}
-	return append(strconv.AppendInt(append(body, `,"position":`...), answer.Position, 10), '}'), nil
+	return append(strconv.AppendInt(append(body, `,"position":`...), answer.Position, 10), '}')
 }
 
 // payloadOf makes a JSON object of a query string. The schema says which values

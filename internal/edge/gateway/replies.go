@@ -37,7 +37,7 @@ func problemOf(err error) *client.Problem {
 	status := statuses[failure.Code]
 	return &client.Problem{
 		Title: http.StatusText(status), Status: status, Code: failure.Code, Detail: failure.Message,
-		Rejection: failure.Rejection, FirstReply: failure.FirstReply,
+		Rejection: failure.Rejection, Data: failure.Data, FirstReply: failure.FirstReply,
 	}
 }
 

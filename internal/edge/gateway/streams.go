@@ -21,7 +21,7 @@ func (c *conversation) open(f *frame, begin func(*frame, *stream) (run func(cont
 	taken, count := c.streams[string(f.Ref)] != nil, len(c.streams)
 	c.mu.Unlock()
 	if taken || count >= maxStreams {
-		return app.Errorf(app.Invalid, "ref: it is in use, or the socket is at its limit of %d subscriptions and rooms", maxStreams)
+		return app.Errorf(app.Invalid, "ref: it is in use, or the socket is at its limit of %d watches, subscriptions and rooms", maxStreams)
 	}
 	s := &stream{done: make(chan struct{})}
 	run, err := begin(f, s)

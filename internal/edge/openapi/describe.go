@@ -1,5 +1,5 @@
-// Package openapi describes the deployed commands, operations and queries that
-// clients may use.
+// Package openapi describes the deployed commands, transactions, operations and
+// queries that clients may use.
 package openapi
 
 import (
@@ -26,11 +26,11 @@ var (
 		Name: catalog.ConsistencyParameter, In: "query", Description: "An eventual answer does not wait for the latest events.",
 		Schema: &schema{Type: "string", Enum: []*string{new("strong"), new("eventual")}},
 	}
-	commandParameters = []parameter{
-		{Name: "If-Match", In: "header", Description: "The ETag that the aggregate must have.", Schema: text},
-		{Name: "delay", In: "query", Description: "Schedules the command after a duration such as 10m.", Schema: text},
-		{Name: "at", In: "query", Description: "Schedules the command for a time.", Schema: &schema{Type: "string", Format: "date-time"}},
-		{Name: "cron", In: "query", Description: "Schedules the command on a cron line.", Schema: text},
+	ifMatch         = parameter{Name: "If-Match", In: "header", Description: "The ETag that the aggregate must have.", Schema: text}
+	timerParameters = []parameter{
+		{Name: "delay", In: "query", Description: "Schedules it after a duration such as 10m.", Schema: text},
+		{Name: "at", In: "query", Description: "Schedules it for a time.", Schema: &schema{Type: "string", Format: "date-time"}},
+		{Name: "cron", In: "query", Description: "Schedules it on a cron line.", Schema: text},
 		{Name: "or_else", In: "query", Description: "Runs if a scheduled run is rejected or given up: a command of this aggregate, or type/id/command.", Schema: text},
 		{Name: "or_else_payload", In: "query", Description: "The JSON payload for or_else.", Schema: text},
 		{Name: "attempts", In: "query", Description: "How often a scheduled run is tried if it fails.", Schema: text},
@@ -43,6 +43,7 @@ var (
 func Describe(deployed *catalog.Catalog) *Document {
 	problem := object(map[string]*schema{"title": text, "status": integer, "code": text, "detail": text})
 	problem.Properties["rejection"], problem.Properties["first_reply"] = text, &schema{Type: "object"}
+	problem.Properties["data"] = &schema{}
 	d := &Document{
 		OpenAPI: "3.0.3", Info: info{"actord", strconv.FormatInt(deployed.Revision, 10)},
 		Security: []map[string][]string{{"token": {}}}, Paths: map[string]map[string]*operation{},
@@ -61,8 +62,11 @@ func Describe(deployed *catalog.Catalog) *Document {
 		}
 		for _, model := range module.Manifest.ReadModels {
 			for _, query := range forClients(model.Queries) {
-				d.addQuery(model, query)
+				d.addQuery(model.Name, query)
 			}
+		}
+		if tables := module.Manifest.Tables; tables != nil {
+			d.addTables(module.Manifest.Name, tables)
 		}
 	}
 	return d
@@ -112,15 +116,31 @@ func (d *Document) addAggregate(aggregate *app.Aggregate) {
 	for _, command := range forClients(aggregate.Commands) {
 		reply := map[string]*schema{"version": integer, "position": integer, "events": {Type: "array", Items: text}}
 		op := d.addCall(path+"/"+command.Name, aggregate.Name+"."+command.Name, aggregate.Name, command, reply)
-		op.Parameters = slices.Concat(op.Parameters, []parameter{id, keyParameter(command)}, commandParameters)
-		op.Responses["202"] = body{Description: "Scheduled.", Content: asJSON(object(map[string]*schema{"timer": text, "due": {Type: "string", Format: "date-time"}}))}
+		op.Parameters = append(op.Parameters, id, keyParameter(command), ifMatch)
+		op.addTimer()
 	}
 }
 
-func (d *Document) addQuery(model *app.ReadModel, query *app.Endpoint) {
+func (op *operation) addTimer() {
+	op.Parameters = append(op.Parameters, timerParameters...)
+	op.Responses["202"] = body{Description: "Scheduled.", Content: asJSON(object(map[string]*schema{"timer": text, "due": {Type: "string", Format: "date-time"}}))}
+}
+
+func (d *Document) addTables(tag string, tables *app.Tables) {
+	for _, each := range forClients(tables.Transactions) {
+		op := d.addCall(tenantPath+"/operations/"+each.Name, each.Name, tag, each, map[string]*schema{})
+		op.Parameters = append(op.Parameters, keyParameter(each))
+		op.addTimer()
+	}
+	for _, query := range forClients(tables.Queries) {
+		d.addQuery(tag, query)
+	}
+}
+
+func (d *Document) addQuery(tag string, query *app.Endpoint) {
 	path, reply := tenantPath+"/queries/"+query.Name, map[string]*schema{"position": integer}
-	post := d.addCall(path, "query.post."+query.Name, model.Name, query, reply)
-	get := d.add("get", path, query.Name, model.Name, reply)
+	post := d.addCall(path, "query.post."+query.Name, tag, query, reply)
+	get := d.add("get", path, query.Name, tag, reply)
 	reply["era"] = integer // only now, since it is optional
 	post.Parameters, get.Parameters = append(post.Parameters, consistency), append(get.Parameters, consistency)
 	payload := post.Body.Content["application/json"].Schema

@@ -103,6 +103,9 @@ func (b *builder) addModule(manifest *app.Manifest) (reactions []*Reaction) {
 	for _, model := range manifest.ReadModels {
 		b.addModel(model)
 	}
+	if manifest.Tables != nil {
+		b.addTables(manifest.Tables)
+	}
 	for _, feed := range manifest.Feeds {
 		b.addEndpoint("feed", b.feeds, &app.Endpoint{Name: feed.Name, Access: feed.Access}).On = feed.On
 	}

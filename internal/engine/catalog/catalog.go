@@ -48,6 +48,7 @@ type Catalog struct {
 	Modules  []*Module
 	Limits   *app.Limits
 	Models   []*Model
+	Tables   []*Tables
 	// Retired names the reactions that were deployed once, and are not now.
 	Retired []string
 	// RetiredForms are those in which data was stored once, and that no module declares now.
@@ -61,6 +62,7 @@ type Catalog struct {
 	feeds, rooms, hooks map[string]*Endpoint
 	reactions           map[string]*Reaction
 	followers           map[eventKey][]Follower
+	histories           map[string]History
 }
 
 // Aggregate is a deployed aggregate type.
@@ -135,7 +137,7 @@ func (c *Catalog) Aggregate(name string) (*Aggregate, error) {
 	return nil, notFound("aggregate", name, slices.Collect(maps.Keys(c.aggregates)))
 }
 
-// Endpoint returns the command or operation that target names. To a caller who
+// Endpoint returns the command, operation or transaction that target names. To a caller who
 // may not use it, it does not exist.
 func (c *Catalog) Endpoint(target app.Target, may Permission) (*Endpoint, error) {
 	what, candidates := "operation", c.operations

@@ -65,5 +65,16 @@ func declarations(manifest *app.Manifest) map[string]int64 {
 			all["query "+query.Name] = 0
 		}
 	}
+	if tables := manifest.Tables; tables != nil {
+		for i := range tables.Migrations {
+			all[fmt.Sprint("migration ", i+1)] = 0
+		}
+		for _, transaction := range tables.Transactions {
+			all["transaction "+transaction.Name] = 0
+		}
+		for _, query := range tables.Queries {
+			all["query "+query.Name] = 0
+		}
+	}
 	return all
 }

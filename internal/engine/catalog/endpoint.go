@@ -8,12 +8,13 @@ import (
 	"github.com/actord/actord/app"
 )
 
-// Endpoint is a deployed command, operation, query, feed, room or webhook.
+// Endpoint is a deployed command, operation, transaction, query, feed, room or webhook.
 type Endpoint struct {
 	*app.Endpoint
 	Module *Module
-	// Aggregate is set for a command, and Model for a query.
+	// Aggregate is set for a command, Tables for a transaction, and Tables or Model for a query.
 	Aggregate *Aggregate
+	Tables    *Tables
 	Model     *Model
 	// On is set for a feed.
 	On []app.Trigger

@@ -31,7 +31,7 @@ const (
 // Losses lists what before could have stored, and c would not read the same.
 // Whole handlers and event types that c lacks are left to Diff.
 func (c *Catalog) Losses(before *Catalog) []Loss {
-	return slices.Concat(c.lostForms(before), c.lostUpcasts(before), c.lostMessages(before), c.lostWork(before), c.lostViews(before))
+	return slices.Concat(c.lostForms(before), c.lostUpcasts(before), c.lostMessages(before), c.lostWork(before), c.lostViews(before), c.lostMigrations(before))
 }
 
 // lossesOf words those of the differences that are of the given kinds.

@@ -18,9 +18,11 @@ type Model struct {
 	Module *Module
 	// Layout identifies its tables, and Definition all that decides their rows.
 	Layout, Definition string
-	// Creates makes the tables and indexes of Names, and SQL holds the Statements.
-	Creates, SQL []SQL
-	Names        []string
+	// Creates makes the tables and indexes of Names.
+	Creates []SQL
+	Names   []string
+	// SQL holds the Statements.
+	SQL []*Statement
 	// Previous, if set, is the model as it was with its last other layout. That
 	// can serve a tenant until the new tables are built.
 	Previous *Model
@@ -81,13 +83,19 @@ func (b *builder) addModel(declared *app.ReadModel) {
 	if model.Creates, model.Names, err = parseTables(declared.Tables); err != nil {
 		b.problemf("read model %s: %v", model.Name, err)
 	}
-	for _, statement := range declared.Statements {
-		sql, err := parseStatement(statement.SQL, model.Names)
-		if model.SQL = append(model.SQL, sql); err != nil {
-			b.problemf("read model %s: %.80q: %v", model.Name, statement.SQL, err)
+	for i := range declared.Statements {
+		statement, err := newStatement(&declared.Statements[i], model.Names, declared.TypedValues)
+		if model.SQL = append(model.SQL, statement); err != nil {
+			b.problemf("read model %s: %s: %v", model.Name, statement, err)
 		}
 	}
-	for _, query := range declared.Queries {
+	for _, query := range b.addQueries(declared.Queries) {
+		query.Model, model.queries[query.Name] = model, query
+	}
+}
+
+func (b *builder) addQueries(declared []*app.Endpoint) (added []*Endpoint) {
+	for _, query := range declared {
 		if query == nil {
 			b.problemf("the manifest lists a null")
 			continue
@@ -99,7 +107,8 @@ func (b *builder) addModel(declared *app.ReadModel) {
 		if query.Payload != nil && query.Payload.Properties[ConsistencyParameter] != nil {
 			b.problemf("the query %s has a field named %s, which is reserved", query.Name, ConsistencyParameter)
 		}
-		endpoint := b.endpoint(nil, query)
-		endpoint.Model, model.queries[query.Name], b.queries[query.Name] = model, endpoint, endpoint
+		b.queries[query.Name] = b.endpoint(nil, query)
+		added = append(added, b.queries[query.Name])
 	}
+	return added
 }

@@ -22,6 +22,18 @@ type SQL struct {
 // With returns the statement for the tables that have prefix.
 func (s SQL) With(prefix string) string { return strings.Join(s.parts, prefix) }
 
+// CheckSelect refuses all but one statement that begins as a SELECT does.
+func CheckSelect(sql string) error {
+	all := splitStatements(strings.TrimPrefix(sql, byteOrderMark))
+	if len(all) != 1 || strings.Contains(sql, "\x00") || !all[0][0].is("select", "with", "values", "explain") {
+		return errors.New("it must be exactly one SELECT statement")
+	}
+	if slices.ContainsFunc(all[0], func(t token) bool { return strings.ContainsAny(t.text[:1], ":?@$#") }) {
+		return errors.New("it must have no parameters")
+	}
+	return nil
+}
+
 // sqlToken matches, in turn: white space or a comment, a quoted text, a word, and any other character.
 var sqlToken = regexp.MustCompile(`(?s)(\s+|--[^\n]*|/\*.*?(?:\*/|$))|(?:'[^']*')+|(?:"[^"]*")+|(?:` + "`[^`]*`" + `)+|\[[^\]]*\]|:?[\w$\x{80}-\x{10FFFF}]+|.`)
 
@@ -29,6 +41,8 @@ type token struct {
 	text string
 	// space is what came before it.
 	space string
+	// at is its offset in the SQL.
+	at int
 }
 
 // name returns the token as an identifier in lower case, and how long its opening quote is.
@@ -48,8 +62,8 @@ func splitStatements(sql string) (statements [][]token) {
 		switch text := sql[at[0]:at[1]]; {
 		case at[2] >= 0:
 			space = " "
-		case text != ";":
-			current, space = append(current, token{text, space}), ""
+		case text != ";" || inTrigger(current):
+			current, space = append(current, token{text, space, at[0]}), ""
 		case len(current) > 0:
 			statements, current = append(statements, current), nil
 		}
@@ -60,11 +74,24 @@ func splitStatements(sql string) (statements [][]token) {
 	return statements
 }
 
+// inTrigger reports whether tokens are a CREATE TRIGGER whose body, which has semicolons, has yet to end.
+func inTrigger(tokens []token) bool {
+	n := len(tokens)
+	trigger := n > 2 && tokens[0].is("create") && (tokens[1].is("trigger") || tokens[1].is("temp", "temporary") && tokens[2].is("trigger"))
+	return trigger && (!tokens[n-1].is("end") || tokens[n-2].text != ";")
+}
+
+// byteOrderMark begins the files of some editors.
+const byteOrderMark = "\uFEFF"
+
+// rowVerbs begin the statements that read or write rows.
+var rowVerbs = []string{"select", "insert", "update", "delete", "replace", "with", "values"}
+
 var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 
 // parseTables reads CREATE statements, and returns them and the names that they make.
 func parseTables(sql string) (statements []SQL, names []string, err error) {
-	all := splitStatements(sql)
+	all := splitStatements(strings.TrimPrefix(sql, byteOrderMark))
 	for _, tokens := range all {
 		rest := tokens
 		for len(rest) > 0 && rest[0].is("create", "unique", "table", "index", "if", "not", "exists") {
@@ -86,11 +113,11 @@ func parseTables(sql string) (statements []SQL, names []string, err error) {
 }
 
 func parseStatement(sql string, names []string) (SQL, error) {
-	all := splitStatements(sql)
+	all := splitStatements(strings.TrimPrefix(sql, byteOrderMark))
 	switch {
 	case len(all) != 1 || strings.Contains(sql, "\x00"):
 		return SQL{}, errors.New("it must be exactly one statement")
-	case !all[0][0].is("select", "insert", "update", "delete", "replace", "with", "values"):
+	case !all[0][0].is(rowVerbs...):
 		return SQL{}, errors.New("it must be a SELECT, INSERT, UPDATE or DELETE")
 	case slices.ContainsFunc(all[0], func(t token) bool { return strings.ContainsAny(t.text[:1], "?@$#") }):
 		return SQL{}, errors.New("its parameters must be written :name")

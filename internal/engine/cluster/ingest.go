@@ -186,7 +186,7 @@ func (c *command) call(deployed *catalog.Catalog, refusal error) *shard.Call {
 	if key == nil {
 		key = new("\u2116" + c.messageID())
 	}
-	call := node.ClientCall(deployed, line, cause, key)
+	call := node.LineCall(deployed, line, cause, key)
 	if call.Once == nil {
 		call.Once = &shard.Once{ID: shard.KeyIdentity(cause.Caller, line.Target, *key)}
 	}

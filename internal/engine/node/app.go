@@ -24,6 +24,8 @@ type App struct {
 	Retired []string `json:"retired"`
 	// RetiredForms is the catalog's. It is stored since it cannot be derived from the modules that are deployed now.
 	RetiredForms []catalog.Form `json:"retired_forms,omitzero"`
+	// Tables holds the history of each module's tables, by its name.
+	Tables map[string]catalog.History `json:"tables,omitempty"`
 	// Modules holds the kept revisions by name, newest first.
 	Modules []client.Module `json:"modules"`
 	// Restore is here so that it changes together with the modules.

@@ -74,13 +74,13 @@ func TestCheckFindsEachKindOfFault(t *testing.T) {
 	require.NoError(t, err)
 	for harm, fault := range map[string]string{
 		`SELECT 1`: "",
-		`DELETE FROM events WHERE position = 100`:                          "gap in the positions before position 101",
-		`UPDATE events SET version = 7 WHERE position = 100`:               "100 does not continue its stream",
-		`UPDATE events SET payload = '{' WHERE position = 9`:               "position 9 is not JSON",
-		`UPDATE streams SET version = 1 WHERE aggregate_id = 'c1'`:         "disagrees with the log about cell/c1",
-		`UPDATE milestones SET head = 3`:                                   "a milestone disagrees with the log about cell/long",
-		`DELETE FROM streams WHERE aggregate_id = 'c0'`:                    "lacks the event",
-		`DELETE FROM key_pages WHERE id = (SELECT min(id) FROM key_pages)`: "of its 300 records",
+		`DELETE FROM actord_events WHERE position = 100`:                                 "gap in the positions before position 101",
+		`UPDATE actord_events SET version = 7 WHERE position = 100`:                      "100 does not continue its stream",
+		`UPDATE actord_events SET payload = '{' WHERE position = 9`:                      "position 9 is not JSON",
+		`UPDATE actord_streams SET version = 1 WHERE aggregate_id = 'c1'`:                "disagrees with the log about cell/c1",
+		`UPDATE actord_milestones SET head = 3`:                                          "a milestone disagrees with the log about cell/long",
+		`DELETE FROM actord_streams WHERE aggregate_id = 'c0'`:                           "lacks the event",
+		`DELETE FROM actord_key_pages WHERE id = (SELECT min(id) FROM actord_key_pages)`: "of its 300 records",
 	} {
 		require.NoError(t, cmp.Or(sqlitewriter.Remove(w.File()), os.WriteFile(w.File(), sound, 0o600)))
 		w.Alter(harm)

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/internal/engine/readmodel"
+	"github.com/actord/actord/internal/engine/tables"
 	"github.com/actord/actord/shard"
 	"github.com/actord/actord/sqlitewriter"
 	"github.com/actord/actord/wasmhost"
@@ -144,7 +146,8 @@ func (d *Deployer) applyLocally(ctx context.Context, options client.DeployOption
 	if !changed {
 		return deployments, nil
 	}
-	if record.Revision, record.Retired, record.RetiredForms = next.Revision, next.Retired, next.RetiredForms; d.config.Cluster != nil {
+	record.Revision, record.Retired, record.RetiredForms, record.Tables = next.Revision, next.Retired, next.RetiredForms, next.Histories()
+	if d.config.Cluster != nil {
 		if err := d.config.Cluster.App.Share(ctx, record, files); err != nil {
 			return nil, err
 		}
@@ -175,5 +178,5 @@ func successor(current *catalog.Catalog, changes []change) (*catalog.Catalog, er
 		return nil, err
 	}
 	next.Succeed(current)
-	return next, readmodel.Check(next)
+	return next, cmp.Or(readmodel.Check(next), tables.Check(next, current))
 }

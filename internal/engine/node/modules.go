@@ -99,6 +99,7 @@ func (d *Deployer) load(ctx context.Context, a App) (*catalog.Catalog, map[strin
 	deployed, err := catalog.New(a.Revision, &d.config.Limits, modules)
 	if err == nil {
 		deployed.Retired, deployed.RetiredForms = a.Retired, a.RetiredForms
+		deployed.SetHistories(a.Tables)
 	}
 	return deployed, files, err
 }

@@ -84,6 +84,7 @@ type Node struct {
 	Shards    *shard.Shards
 	Models    *readmodel.Models
 	Feeds     *Feeds
+	Watches   *Watches
 	Rooms     *Rooms
 	Webhooks  *Webhooks
 	Inspector Inspector
@@ -143,12 +144,13 @@ func Open(ctx context.Context, config Config) (_ *Node, err error) {
 func (n *Node) wire(services reactions.Services) {
 	config, deployed := &n.Config, n.Deployer.Catalog
 	n.Feeds = &Feeds{catalog: deployed, log: config.Log, hubs: map[string]*hub{}, onMove: map[*func()]string{}}
-	n.Models = readmodel.New(readmodel.Config{Catalog: deployed, Limits: &config.Limits, Clock: config.Clock, Log: config.Log})
+	n.Watches = &Watches{catalog: deployed, log: config.Log, tenants: map[string]*watchedTenant{}}
+	n.Models = readmodel.New(readmodel.Config{Catalog: deployed, Limits: &config.Limits, Clock: config.Clock, Log: config.Log, Swapped: n.Watches.swapped})
 	engine := reactions.Config{
 		Shards: shard.Config{
 			Folder: n.Folder.tenants(), Journal: n.Folder.journal, SaveTime: cmp.Or(config.Journal.SaveTime, defaultSaveTime), Unpublish: config.Unpublish,
 			Limits: &config.Limits, Clock: config.Clock, Log: config.Log,
-			Meter: config.Meter, Observers: []shard.Observer{n.Feeds}, Paused: n.Deployer.restoring,
+			Meter: config.Meter, Observers: []shard.Observer{n.Feeds, n.Watches}, Paused: n.Deployer.restoring,
 		},
 		Models: n.Models, Catalog: deployed, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
 	}
@@ -159,12 +161,16 @@ func (n *Node) wire(services reactions.Services) {
 	n.Engine = reactions.New(engine)
 	n.Shards = n.Engine.Shards
 	n.Deployer.shards, n.Feeds.shards, n.Inspector.shards = n.Shards, n.Shards, n.Shards
+	n.Watches.shards, n.Watches.models = n.Shards, n.Models
 	n.Rooms = &Rooms{config: config, catalog: deployed, models: n.Models, topics: map[topic][]*Member{}}
 	n.Webhooks = &Webhooks{config, deployed}
 	n.Backups = &Backups{config: config, folder: n.Folder, shards: n.Shards, index: n.Index, feeds: n.Feeds, host: n.host, wake: n.Engine.Wake}
 	n.Restorer = newRestorer(n)
 	n.Backups.serving, n.Backups.removeUploads = n.Restorer.Serving, n.Restorer.Uploads.removeTenant
-	n.Deployer.installed = func() { n.Restorer.notify(nil) }
+	n.Deployer.installed = func() {
+		n.Restorer.notify(nil)
+		n.Watches.deployed()
+	}
 	n.waker = newWaker(n.Index, n.Restorer.wake, config)
 }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"regexp"
@@ -35,27 +36,39 @@ func keyed(call *shard.Call, cause app.Cause, key *string) *shard.Call {
 
 var strictly = json.RejectUnknownMembers(true)
 
-// ParseLine reads a command in the form of a batch's line.
+// LineCall is ClientCall for what ParseLine gives, which must run on the actor.
+func LineCall(deployed *catalog.Catalog, m app.Message, cause app.Cause, key *string) *shard.Call {
+	call := ClientCall(deployed, m, cause, key)
+	if call.Operates() {
+		call.Refused = app.Errorf(app.Invalid, "%s is an operation, and a line takes only a command or a transaction", call.Endpoint)
+	}
+	return call
+}
+
+// ParseLine reads a command or a transaction in the form of a batch's line.
 func ParseLine(tenant string, text []byte) (m app.Message, key *string, err error) {
 	var fields struct {
-		Aggregate string         `json:"aggregate"`
-		ID        string         `json:"id"`
-		Command   string         `json:"command"`
-		Payload   jsontext.Value `json:"payload"`
-		Key       *string        `json:"key"`
+		Aggregate   string         `json:"aggregate"`
+		ID          string         `json:"id"`
+		Command     string         `json:"command"`
+		Transaction string         `json:"transaction"`
+		Payload     jsontext.Value `json:"payload"`
+		Key         *string        `json:"key"`
 	}
 	if err := json.Unmarshal(text, &fields, strictly); err != nil {
 		return m, nil, catalog.Misshapen(err)
 	}
 	for _, field := range [][2]string{{"aggregate", fields.Aggregate}, {"id", fields.ID}, {"command", fields.Command}} {
-		if field[1] == "" {
+		if fields.Transaction != "" && field[1] != "" {
+			return m, nil, app.Errorf(app.Invalid, "a transaction has no field %q", field[0])
+		} else if fields.Transaction == "" && field[1] == "" {
 			return m, nil, app.Errorf(app.Invalid, "the field %q is missing", field[0])
 		}
 	}
 	if fields.Payload.Kind() == 'n' {
 		fields.Payload = nil
 	}
-	target := app.Target{Tenant: tenant, Aggregate: fields.Aggregate, ID: fields.ID, Name: fields.Command}
+	target := app.Target{Tenant: tenant, Aggregate: fields.Aggregate, ID: fields.ID, Name: cmp.Or(fields.Command, fields.Transaction)}
 	return app.Message{Target: target, Payload: fields.Payload}, fields.Key, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/base/panics"
 	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/statements"
 	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -35,7 +36,7 @@ type stride struct {
 type write struct {
 	position int64
 	sql      string
-	args     []value
+	args     []statements.Value
 }
 
 // projection is a build with the code that writes it.
@@ -127,15 +128,14 @@ func (p *projection) findWrites(s *stride) {
 		return
 	}
 	s.writes = make([]write, 0, len(response.Writes))
-	var args argReader
 	var event int64
 	for _, w := range response.Writes {
-		if w.Event < event || w.Event >= int64(len(request.Events)) || !isStatement(p.model, w.Statement, false) {
+		if w.Event < event || w.Event >= int64(len(request.Events)) || w.Statement < 0 || w.Statement >= int64(len(p.sql)) || !p.model.SQL[w.Statement].Writes {
 			s.err = errors.New("the projection gave a write out of order, or one that it does not declare")
 			return
 		}
 		event = w.Event
-		values, err := args.read(p.model, w.Statement, w.Args)
+		values, err := statements.Arguments(p.model.SQL[w.Statement], w.Args)
 		if s.writes, s.err = append(s.writes, write{request.Events[event].Position, p.sql[w.Statement], values}), err; err != nil {
 			return
 		}
@@ -191,7 +191,7 @@ func (p *projection) slice(db store.Derived, s *stride, next *store.Build) (susp
 				}
 			}
 			suspects = w.position - p.build.reached
-			bind(prepare(w.sql), w.args).Run()
+			statements.Bind(prepare(w.sql), w.args).Run()
 		}
 	})
 	if err != nil {
@@ -218,19 +218,16 @@ func (p *projection) note(saved store.Build, reached int64) {
 	b := p.build
 	if saved.Live && !b.Live {
 		p.builds = slices.DeleteFunc(slices.Clone(p.builds), func(old *build) bool { return old.Model == b.Model && old != b })
+		defer p.models.config.Swapped(p.name)
 	}
 	b.Build, b.reached, b.setback, b.stride = saved, reached, setback{}, min(2*b.stride, maxStride)
 	p.announce()
 }
 
+// describeFault is for a projection, which has nobody to reject.
 func describeFault(err error, limit time.Duration) error {
-	fault, ok := errors.AsType[*sqlitewriter.Fault](err)
-	switch {
-	case !ok:
-		return app.Errorf(app.Unavailable, "storage failed: %v", err)
-	case fault.TimedOut:
-		return app.Errorf(app.Timeout, "the SQL ran past its time limit of %v", limit)
-	default:
-		return app.Errorf(app.HandlerFailed, "SQL: %.500s", fault.Message)
+	if fault, ok := errors.AsType[*sqlitewriter.Fault](err); ok {
+		fault.Constraint = 0
 	}
+	return statements.Describe(err, limit, "")
 }

@@ -2,13 +2,12 @@ package readmodel
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/statements"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -33,41 +32,13 @@ func checkModel(model *catalog.Model, limits *app.Limits) error {
 	}
 	guard := &sqlitewriter.Guard{Prefix: checkPrefix, May: sqlitewriter.MayDefine, Deadline: time.Now().Add(limits.CommandTime), MaxBytes: limits.StateBytes}
 	for _, create := range model.Creates {
-		if err := db.Guarded(guard, func() { db.Guest(create.With(checkPrefix)).Run() }); err != nil {
+		if err := db.Run(guard, func(prepare func(string) *sqlitewriter.Statement) { prepare(create.With(checkPrefix)).Run() }); err != nil {
 			return fmt.Errorf("%.80q: %w", create.With(""), err)
 		}
 	}
-	for i, statement := range model.Statements {
-		if guard.May = sqlitewriter.MayWrite; statement.Row != nil {
-			guard.May = sqlitewriter.MayRead
-		}
-		var columns []string
-		err := db.Guarded(guard, func() { columns = db.Guest(model.SQL[i].With(checkPrefix)).Columns() })
-		if err == nil {
-			err = checkFields(statement, model.SQL[i].Params, columns)
-		}
-		if err != nil {
-			return fmt.Errorf("%.80q: %w", model.SQL[i].With(""), err)
-		}
-	}
-	return nil
-}
-
-func checkFields(statement app.Statement, params, columns []string) error {
-	for _, param := range params {
-		if args := statement.Args; args != nil && (args.Properties[param] == nil || args.Properties[param].Deprecated) {
-			return fmt.Errorf("the parameter :%s is none of the fields %v", param, slices.Sorted(maps.Keys(args.Properties)))
-		}
-	}
-	if statement.Row == nil {
-		return nil
-	}
-	if statement.Row.Type != "object" {
-		return fmt.Errorf("its rows must be read into a struct, not into %s", statement.Row.Type)
-	}
-	for _, field := range statement.Row.Required {
-		if !slices.ContainsFunc(columns, func(column string) bool { return strings.TrimPrefix(column, checkPrefix) == field }) {
-			return fmt.Errorf("no column is named %s; give it that name with AS", field)
+	for _, statement := range model.SQL {
+		if err := statements.Check(db, guard, statement); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package readmodel keeps read models up to date and answers queries on them.
+// Package readmodel keeps read models up to date and answers queries on them and on modules' tables.
 //
 // A model's tables are derived from the log, in transactions of their own:
 // guest SQL can abort a transaction, and must never take commands with it. Rows
@@ -29,6 +29,8 @@ type Config struct {
 	Limits  *app.Limits
 	Clock   clock.Clock
 	Log     *slog.Logger
+	// Swapped is told when a tenant's queries begin to read another build. It must not block.
+	Swapped func(tenant string)
 }
 
 // Models is the read models of all tenants. It implements shard.Observer.
@@ -58,6 +60,7 @@ type tenant struct {
 	// position is the last committed event's.
 	position, era int64
 	builds        []*build
+	tables        tableState
 	// revision is the deploy that builds was last brought in line with.
 	revision int64
 	// rebuilds holds the models that an operator wants built anew.
@@ -123,6 +126,7 @@ func (m *Models) track(s *shard.Shard) *tenant {
 	if t == nil {
 		t = &tenant{models: m, name: s.Tenant(), revision: -1, hurry: make(chan struct{}, 1), queries: make(chan struct{}, queriesPerTenant)}
 		t.position, t.era = s.Store().Committed(), s.Store().Era()
+		t.tables.committed = s.Store().TableEdits()
 		t.adopt(s.Store().Builds())
 		m.mu.Lock()
 		m.open[t.name] = t
@@ -151,7 +155,7 @@ func (m *Models) Committed(s *shard.Shard) {
 	t := m.track(s)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.position, t.era = s.Store().Position(), s.Store().Era()
+	t.position, t.era, t.tables.committed = s.Store().Position(), s.Store().Era(), s.Store().TableEdits()
 	t.project()
 }
 
@@ -226,7 +230,7 @@ func codeFor(deployed *catalog.Catalog, b *build) *catalog.Model {
 // look runs f on the actor, if the file is still the one that t describes.
 func (t *tenant) look(f func(*store.View) error) error {
 	return t.models.shards.Between(t.name, func(s *shard.Shard) error {
-		if t.models.find(t.name) != t {
+		if !t.isOpen() {
 			return shard.ErrFileClosed
 		}
 		return f(s.Store())
@@ -236,7 +240,7 @@ func (t *tenant) look(f func(*store.View) error) error {
 // derive is look for writing.
 func (t *tenant) derive(f func(store.Derived) error) error {
 	return t.models.shards.Derive(t.name, func(_ *shard.Shard, db store.Derived) error {
-		if t.models.find(t.name) != t {
+		if !t.isOpen() {
 			return shard.ErrFileClosed
 		}
 		return f(db)

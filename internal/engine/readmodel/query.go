@@ -8,6 +8,7 @@ import (
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/engine/statements"
 	"github.com/actord/actord/internal/storage/store"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -48,25 +49,33 @@ type asking struct {
 	tenant *tenant
 	build  store.Build
 	model  *catalog.Model
-	reader *reader
+	runner statements.Runner
 	fault  error
 }
 
 // Ask answers a query.
 func (m *Models) Ask(ctx context.Context, question *Question) (answer Answer, err error) {
+	err = m.ask(ctx, question, func(a *asking) error {
+		if a.Query.Tables != nil {
+			return a.askTables(&answer)
+		}
+		return a.askModel(&answer)
+	})
+	return answer, err
+}
+
+// ask runs try until the tenant's file stays open for it.
+func (m *Models) ask(ctx context.Context, question *Question, try func(*asking) error) (err error) {
 	a := &asking{Question: question, ctx: ctx, deadline: time.Now().Add(m.config.Limits.QueryTime), limits: m.config.Limits, wanted: -1}
 	for err = errMoved; errors.Is(err, errMoved); {
 		if m.ctx.Err() != nil || time.Now().After(a.deadline) {
-			return answer, app.Errorf(app.Unavailable, "the tenant's file did not stay open for the query")
+			return app.Errorf(app.Unavailable, "the tenant's file did not stay open for the query")
 		}
 		if a.tenant, err = m.wake(question.Tenant); err == nil {
-			err = a.awaitModel(&answer)
-		}
-		if err == nil {
-			err = a.run(&answer)
+			err = try(a)
 		}
 	}
-	return answer, err
+	return err
 }
 
 // awaitModel picks the build to read once it has come far enough, and notes in answer how far that is.
@@ -161,7 +170,8 @@ func (a *asking) enter(limited chan struct{}) error {
 	}
 }
 
-func (a *asking) run(answer *Answer) (err error) {
+// read runs f on one moment of the tenant's file.
+func (a *asking) read(f func(*sqlitewriter.Reader) error) (err error) {
 	t, pool := a.tenant, &a.tenant.models.readers
 	a.deadline = a.deadline.Add(t.beginReading())
 	defer t.endReading()
@@ -171,64 +181,68 @@ func (a *asking) run(answer *Answer) (err error) {
 		}
 		defer func() { <-limited }()
 	}
-	a.reader = pool.take(t)
-	defer pool.put(a.reader)
-	a.reader.Snapshot(func() {
-		checkpoint, found := store.Checkpoint(a.reader.Reader, a.build.ID)
-		// While the writer has the file open, all that is visible in it is synced.
-		if err = errMoved; found && t.models.find(t.name) == t {
-			answer.Position = max(answer.Position, checkpoint)
-			answer.Result, err = a.invoke()
-		}
-	})
-	if failure := a.reader.Err(); failure != nil {
+	r := pool.take(t)
+	defer pool.put(r)
+	r.Snapshot(func() { err = f(r.Reader) })
+	if failure := r.Err(); failure != nil {
 		return describeFault(failure, 0)
 	}
 	return err
 }
 
-func (a *asking) invoke() ([]byte, error) {
+// isOpen reports whether the writer still has the file open. If it has after a read, all that the read saw is durable.
+func (t *tenant) isOpen() bool { return t.models.find(t.name) == t }
+
+func (a *asking) askModel(answer *Answer) error {
+	if err := a.awaitModel(answer); err != nil {
+		return err
+	}
 	query := a.model.Query(a.Query.Name)
 	if query != a.Query {
 		// A deploy came between, or the tables are still an earlier deploy's.
 		if _, err := query.Accept(a.Payload); err != nil {
-			return nil, app.Errorf(app.Unavailable, "read model %s is being rebuilt, and the old one cannot answer this: %v", a.model.Name, err)
+			return app.Errorf(app.Unavailable, "read model %s is being rebuilt, and the old one cannot answer this: %v", a.model.Name, err)
 		}
 	}
-	request := &app.Request{Kind: app.Query, Target: app.Target{Tenant: a.Tenant, Name: query.Name}, Caller: a.Caller, Payload: a.Payload}
+	return a.read(func(r *sqlitewriter.Reader) (err error) {
+		checkpoint, found := store.Checkpoint(r, a.build.ID)
+		if !found || !a.tenant.isOpen() {
+			return errMoved
+		}
+		answer.Position = max(answer.Position, checkpoint)
+		a.runner = statements.Runner{Database: r, Declared: a.model.SQL, Guard: sqlitewriter.Guard{Prefix: a.build.Prefix()}}
+		answer.Result, err = a.invoke(query)
+		return err
+	})
+}
+
+func (a *asking) invoke(query *catalog.Endpoint) ([]byte, error) {
+	config := &a.tenant.models.config
+	guard := &a.runner.Guard
+	a.runner.Limit, guard.Deadline, guard.MaxBytes, guard.Now = a.limits.QueryTime, a.deadline, a.limits.StateBytes, config.Clock.Now()
+	request := &app.Request{Kind: app.Query, Target: app.Target{Tenant: a.Tenant, Name: query.Name}, Payload: a.Payload}
+	if !query.SameForAll {
+		request.Caller = a.Caller
+	}
 	response, err := query.Module.Invoke(context.Background(), time.Until(a.deadline), request, a)
 	if err = cmp.Or(a.fault, err); err != nil {
-		return nil, catalog.Report(a.tenant.models.config.Log, a.Tenant, query.Name, err)
+		return nil, catalog.Report(config.Log, a.Tenant, query.Name, err)
 	}
 	err = query.CheckResult(response)
 	return response.Result, err
 }
 
 // Do implements app.Host. A failure may have ended the snapshot, so it fails the query.
-func (a *asking) Do(effect *app.Effect) (*app.Answer, error) {
-	var answer app.Answer
-	if a.fault == nil {
-		answer.Body, a.fault = a.selectRows(effect)
+func (a *asking) Do(effect *app.Effect) (answer *app.Answer, _ error) {
+	onTables := a.Query.Tables != nil
+	switch {
+	case a.fault != nil:
+	case effect.Kind == app.Select && !onTables, effect.Kind == app.Execute && onTables:
+		answer, _, a.fault = a.runner.Execute(effect.Statement, effect.Message.Payload)
+	case effect.Kind == app.Prepare && onTables:
+		answer, a.fault = a.runner.Prepare(effect.Message.Payload)
+	default:
+		a.fault = app.Errorf(app.HandlerFailed, "a query can only run SELECT statements, and on a read model only those that it declares")
 	}
-	return &answer, a.fault
-}
-
-func (a *asking) selectRows(effect *app.Effect) (rows []byte, err error) {
-	if effect.Kind != app.Select || !isStatement(a.model, effect.Statement, true) {
-		return nil, app.Errorf(app.HandlerFailed, "a query can only run its model's SELECT statements")
-	}
-	args, err := a.reader.args.read(a.model, effect.Statement, effect.Message.Payload)
-	if err != nil {
-		return nil, app.AsError(err, app.HandlerFailed)
-	}
-	guard := a.tenant.guard(&a.build, sqlitewriter.MayRead, time.Until(a.deadline))
-	fault := a.reader.Guarded(guard, func() {
-		statement := bind(a.reader.Guest(a.model.SQL[effect.Statement].With(guard.Prefix)), args)
-		columns := columnsOf(statement, guard.Prefix, a.model.Statements[effect.Statement].Row, a.model.TypedValues)
-		rows, err = appendRows(make([]byte, 0, 128), statement, columns, a.limits.StateBytes)
-	})
-	if fault != nil {
-		return nil, describeFault(fault, a.limits.QueryTime)
-	}
-	return rows, err
+	return answer, a.fault
 }

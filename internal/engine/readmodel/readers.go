@@ -18,7 +18,6 @@ const (
 type reader struct {
 	*sqlitewriter.Reader
 	tenant *tenant
-	args   argReader
 }
 
 type readers struct {
@@ -45,7 +44,7 @@ func (p *readers) take(t *tenant) *reader {
 func (p *readers) put(r *reader) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if r.Err() != nil || r.tenant.models.find(r.tenant.name) != r.tenant {
+	if r.Err() != nil || !r.tenant.isOpen() {
 		r.Close()
 		return
 	}

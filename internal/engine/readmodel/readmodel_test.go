@@ -154,22 +154,22 @@ func deploy(w *World, module app.Module) error {
 func TestSQLThatIsBadOrLeavesItsModelFailsTheDeploy(t *testing.T) {
 	w := newWorld(t)
 	for reason, module := range map[string]*sdk.Module{
-		"syntax error":             variant(`CREATE TABLE t (`+"`n`"+` INTEGER,)`, insert, sum),
-		"only CREATE TABLE":        variant(table+`; CREATE TRIGGER x AFTER INSERT ON t BEGIN SELECT 1; END`, insert, sum),
-		"not: CREATE VIRTUAL":      variant(table+`; CREATE VIRTUAL TABLE v USING dbstat`, insert, sum),
-		"no such table: main.once": variant(table+`; CREATE INDEX i ON once (id)`, insert, sum),
-		"keyword":                  variant(table+`; CREATE TABLE "order" (n)`, insert, sum),
-		"no such table: events":    variant(table, `DELETE FROM events`, sum),
-		"no such column: m":        variant(table, insert, `SELECT m AS total FROM t`),
-		"exactly one statement":    variant(table, insert+`; COMMIT`, sum),
-		`"COMMIT": it must be`:     variant(table, `COMMIT`, sum),
-		`"ATTACH 'x' AS x": it`:    variant(table, `ATTACH 'x' AS x`, sum),
-		`"PRAGMA synchronous=0"`:   variant(table, `PRAGMA synchronous=0`, sum),
-		"is prohibited":            variant(table, insert, `SELECT length(sql) AS total FROM sqlite_schema`),
-		"not authorized":           variant(table, insert, `DELETE FROM t RETURNING n AS total`),
-		"parameter :m":             variant(table, `INSERT INTO t VALUES (:m)`, sum),
-		"written :name":            variant(table, `INSERT INTO t VALUES (?)`, sum),
-		"no column is named total": variant(table, insert, `SELECT sum(n) FROM t`),
+		"syntax error":                    variant(`CREATE TABLE t (`+"`n`"+` INTEGER,)`, insert, sum),
+		"only CREATE TABLE":               variant(table+`; CREATE TRIGGER x AFTER INSERT ON t BEGIN SELECT 1; END`, insert, sum),
+		"not: CREATE VIRTUAL":             variant(table+`; CREATE VIRTUAL TABLE v USING dbstat`, insert, sum),
+		"no such table: main.actord_once": variant(table+`; CREATE INDEX i ON actord_once (id)`, insert, sum),
+		"keyword":                         variant(table+`; CREATE TABLE "order" (n)`, insert, sum),
+		"no such table: events":           variant(table, `DELETE FROM events`, sum),
+		"no such column: m":               variant(table, insert, `SELECT m AS total FROM t`),
+		"exactly one statement":           variant(table, insert+`; COMMIT`, sum),
+		`"COMMIT": it must be`:            variant(table, `COMMIT`, sum),
+		`"ATTACH 'x' AS x": it`:           variant(table, `ATTACH 'x' AS x`, sum),
+		`"PRAGMA synchronous=0"`:          variant(table, `PRAGMA synchronous=0`, sum),
+		"is prohibited":                   variant(table, insert, `SELECT length(sql) AS total FROM sqlite_schema`),
+		"not authorized":                  variant(table, insert, `DELETE FROM t RETURNING n AS total`),
+		"parameter :m":                    variant(table, `INSERT INTO t VALUES (:m)`, sum),
+		"written :name":                   variant(table, `INSERT INTO t VALUES (?)`, sum),
+		"no column is named total":        variant(table, insert, `SELECT sum(n) FROM t`),
 	} {
 		Fails(t, deploy(w, module), app.Invalid, reason)
 	}

@@ -25,6 +25,7 @@ func OpenImage(path string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	addPrefixes(image.Reader)
 	return &Image{image}, nil
 }
 
@@ -39,7 +40,7 @@ func (i *Image) IsOf(tenant string) bool {
 
 // HasWork reports whether there are timers, pending reactions or open letters.
 func (i *Image) HasWork() bool {
-	return i.Reader.Read(`SELECT EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM letters WHERE status = 'open')`).Scalar() != 0
+	return i.Reader.Read(`SELECT EXISTS (SELECT 1 FROM actord_tasks) OR EXISTS (SELECT 1 FROM actord_letters WHERE status = 'open')`).Scalar() != 0
 }
 
 // Cramped is as in sqlitewriter.Writer.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/sqlitewriter"
 )
 
 // Batch is a set of writes that belong together, as a plain value.
@@ -24,11 +25,19 @@ type Batch struct {
 	Departures []Departure `cbor:"Departures"`
 	Marks      []Mark      `cbor:"Marks"`
 	Imported   []Imported  `cbor:"Imported,omitempty"`
+	// Tables is what modules' SQL has changed.
+	Tables []sqlitewriter.Change `cbor:"-"`
 	// Clock, if set, is a time that later events must not precede.
 	Clock int64 `cbor:"Clock"`
 	// Rewind, if set, is the time that the machine's clock was set back to.
 	Rewind int64 `cbor:"Rewind,omitzero"`
+
+	// edited says that the file has the changes in Tables already, since they were captured there.
+	edited bool
 }
+
+// Empty reports whether the batch writes nothing.
+func (b *Batch) Empty() bool { return b.fields() == 0 }
 
 var errUncommitted = errors.New("the file was to be saved with writes that no journal has")
 
@@ -37,7 +46,7 @@ func (s *Store) Write(batch *Batch, commit *Commit) {
 	s.numberTasks(batch)
 	s.numberImported(batch)
 	s.apply(batch)
-	commit.Add(batch)
+	commit.append(s.unsaved.add(batch))
 	s.uncommitted = true
 }
 
@@ -61,11 +70,12 @@ func (s *Store) apply(batch *Batch) {
 		s.putLetter(letter)
 	}
 	for _, d := range batch.Departures {
-		s.db.Write(`INSERT OR IGNORE INTO departures VALUES (?, ?)`).Text(d.CorrelationID).Text(d.Tenant).Run()
+		s.db.Write(`INSERT OR IGNORE INTO actord_departures VALUES (?, ?)`).Text(d.CorrelationID).Text(d.Tenant).Run()
 	}
 	for i := range batch.Imported {
 		s.putImported(&batch.Imported[i])
 	}
+	s.applyTables(batch)
 	for _, mark := range batch.Marks {
 		s.putMark(mark)
 	}
@@ -89,6 +99,9 @@ func (b *Batch) weight() int {
 	}
 	for _, i := range b.Instances {
 		weight += len(i.State)
+	}
+	for i := range b.Tables {
+		weight += len(b.Tables[i].Records)
 	}
 	return weight
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/sqlitewriter"
 )
 
 // commitVersion is the first byte of a Commit. Format 1 had no such value.
@@ -21,13 +22,22 @@ var ErrLaterRelease = errors.New("it has a field that this release does not know
 type Commit []byte
 
 // Add appends a batch.
-func (c *Commit) Add(batch *Batch) {
+func (c *Commit) Add(batch *Batch) { c.add(batch) }
+
+// add returns the batch's own bytes.
+func (c *Commit) add(batch *Batch) []byte {
+	c.append(nil)
+	start, coder := len(*c), coder{data: *c}
+	coder.batch(batch)
+	*c = coder.data
+	return (*c)[start:]
+}
+
+func (c *Commit) append(batch []byte) {
 	if len(*c) == 0 {
 		*c = append(*c, commitVersion)
 	}
-	coder := coder{data: *c}
-	coder.batch(batch)
-	*c = coder.data
+	*c = append(*c, batch...)
 }
 
 // Batches decodes the commit.
@@ -46,16 +56,22 @@ func (c Commit) Batches() (batches []*Batch, _ error) {
 	return batches, coder.err
 }
 
-func (c *coder) batch(b *Batch) {
-	var present uint64
+// fields has a bit for each of the batch's fields that is set.
+func (b *Batch) fields() (present uint64) {
 	for bit, set := range [...]bool{
 		len(b.Events) > 0, len(b.Once) > 0, len(b.Receipts) > 0, len(b.Done) > 0, len(b.Tasks) > 0, len(b.Instances) > 0,
 		len(b.Letters) > 0, len(b.Departures) > 0, len(b.Marks) > 0, len(b.Imported) > 0, b.Clock != 0, b.Rewind != 0,
+		len(b.Tables) > 0,
 	} {
 		if set {
 			present |= 1 << bit
 		}
 	}
+	return present
+}
+
+func (c *coder) batch(b *Batch) {
+	present := b.fields()
 	c.uint(&present)
 	next := func() (set bool) {
 		set, present = present&1 != 0, present>>1
@@ -83,6 +99,10 @@ func (c *coder) batch(b *Batch) {
 	if next() {
 		c.int(&b.Rewind)
 	}
+	list(c, next(), &b.Tables, func(c *coder, change *sqlitewriter.Change) {
+		c.text(&change.SQL, &change.Table)
+		c.bytes(&change.Records)
+	})
 	if present != 0 {
 		c.fail(ErrLaterRelease)
 	}

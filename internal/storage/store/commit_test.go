@@ -17,7 +17,9 @@ func fill(value reflect.Value, name string) {
 	switch value.Kind() {
 	case reflect.Struct:
 		for field, part := range value.Fields() {
-			fill(part, field.Name)
+			if field.IsExported() {
+				fill(part, field.Name)
+			}
 		}
 	case reflect.Pointer:
 		value.Set(reflect.New(value.Type().Elem()))
@@ -48,7 +50,9 @@ func wholeBatch() *Batch {
 }
 
 func TestACommitKeepsEveryFieldAndItsBytesNeverChange(t *testing.T) {
-	batches := []*Batch{wholeBatch(), {}, {Clock: -1}}
+	whole := wholeBatch()
+	batches := []*Batch{whole, {}, {Clock: -1}, {Tables: whole.Tables}}
+	whole.Tables = nil
 	var commit Commit
 	for _, batch := range batches {
 		commit.Add(batch)

@@ -16,7 +16,7 @@ func (s *Store) appendEvent(e *app.Event) {
 		s.putMilestone(stream)
 	}
 	// SQLite gives the row the next position, without the search that naming it would cost.
-	s.db.Write(`INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+	s.db.Write(`INSERT INTO actord_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
 		Int(stream.Head).Text(e.Aggregate).Text(e.AggregateID).Int(e.Version).
 		Text(e.Type).Int(e.SchemaVersion).Text(e.ID).Int(e.Time).
 		Text(string(e.Caller.Role)).Text(e.Caller.Subject).Text(e.Caller.Tenant).
@@ -38,7 +38,7 @@ func (s *Store) appendEvent(e *app.Event) {
 }
 
 const selectEvents = `SELECT position, aggregate, aggregate_id, version, type, schema_version, id, time,
-	caller_role, caller_subject, caller_tenant, correlation_id, causation_id, depth, trace, lineage, payload FROM events `
+	caller_role, caller_subject, caller_tenant, correlation_id, causation_id, depth, trace, lineage, payload FROM actord_events `
 
 func readEvent(row *sqlitewriter.Row) (*app.Event, int) {
 	e := &app.Event{Position: row.Int(), Aggregate: row.Text(), AggregateID: row.Text(), Version: row.Int()}
@@ -88,7 +88,7 @@ func (s *View) Event(position int64) *app.Event {
 
 // Fact returns what a fold needs of the event at a position, which must exist.
 func (s *View) Fact(position int64) app.Fact {
-	for row := range s.db.Read(`SELECT type, schema_version, payload FROM events WHERE position = ?`).Int(position).Rows() {
+	for row := range s.db.Read(`SELECT type, schema_version, payload FROM actord_events WHERE position = ?`).Int(position).Rows() {
 		return app.Fact{Type: row.Text(), SchemaVersion: row.Int(), Payload: row.Bytes()}
 	}
 	s.failMissing(position)
@@ -97,7 +97,7 @@ func (s *View) Fact(position int64) app.Fact {
 
 // Previous returns the position of the event before it in its stream, or 0.
 func (s *View) Previous(position int64) int64 {
-	for row := range s.db.Read(`SELECT previous FROM events WHERE position = ?`).Int(position).Rows() {
+	for row := range s.db.Read(`SELECT previous FROM actord_events WHERE position = ?`).Int(position).Rows() {
 		return row.Int()
 	}
 	s.failMissing(position)

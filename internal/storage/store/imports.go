@@ -15,17 +15,17 @@ type Imported struct {
 
 func (s *Store) numberImported(batch *Batch) {
 	for i := range batch.Imported {
-		batch.Imported[i].Number = s.db.Read(`SELECT max(number) FROM imported`).Scalar() + int64(i) + 1
+		batch.Imported[i].Number = s.db.Read(`SELECT max(number) FROM actord_imported`).Scalar() + int64(i) + 1
 	}
 }
 
 func (s *Store) putImported(step *Imported) {
-	s.db.Write(`INSERT INTO imported VALUES (?, ?, ?, ?, ?)`).Int(step.Number).Text(step.Import).Text(step.File).Int(step.Modified).Blob(step.Fingerprints).Run()
+	s.db.Write(`INSERT INTO actord_imported VALUES (?, ?, ?, ?, ?)`).Int(step.Number).Text(step.Import).Text(step.File).Int(step.Modified).Blob(step.Fingerprints).Run()
 }
 
 // ImportedAfter returns a page of the steps of all imports, oldest first.
 func (s *View) ImportedAfter(number, limit int64) []Imported {
-	steps := s.db.Read(`SELECT number, import, file, modified, fingerprints FROM imported WHERE number > ? ORDER BY number LIMIT ?`).Int(number).Int(limit)
+	steps := s.db.Read(`SELECT number, import, file, modified, fingerprints FROM actord_imported WHERE number > ? ORDER BY number LIMIT ?`).Int(number).Int(limit)
 	return collect(steps, func(row *sqlitewriter.Row) (Imported, int) {
 		step := Imported{row.Int(), row.Text(), row.Text(), row.Int(), row.Bytes()}
 		return step, len(step.Fingerprints)

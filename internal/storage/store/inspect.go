@@ -23,7 +23,7 @@ func (s *Store) tidyChains() (more bool) {
 		return false
 	}
 	if s.caused > s.chained {
-		s.db.Write(`INSERT OR IGNORE INTO chains SELECT correlation_id, position FROM events
+		s.db.Write(`INSERT OR IGNORE INTO actord_chains SELECT correlation_id, position FROM actord_events
 			WHERE position > ?1 AND position <= ?1 + ?2 AND causation_id != ''`).Int(s.chained).Int(chainRows).Run()
 	}
 	s.chained += chainRows
@@ -37,11 +37,11 @@ func (s *View) Chain(correlationID string, limit int64) (events []*app.Event, te
 	_, number, _ := strings.Cut(correlationID, "-")
 	root, _ := strconv.ParseInt(number, 10, 64)
 	query := s.db.Read(selectEvents + `WHERE +correlation_id = ?1 AND position IN (
-		SELECT * FROM (SELECT position FROM chains WHERE correlation_id = ?1 LIMIT ?2)
-		UNION ALL SELECT position FROM events WHERE position > ?3 AND correlation_id = ?1
-		UNION ALL SELECT position FROM events WHERE position BETWEEN ?4 AND ?4 + ?2) ORDER BY position LIMIT ?2`)
+		SELECT * FROM (SELECT position FROM actord_chains WHERE correlation_id = ?1 LIMIT ?2)
+		UNION ALL SELECT position FROM actord_events WHERE position > ?3 AND correlation_id = ?1
+		UNION ALL SELECT position FROM actord_events WHERE position BETWEEN ?4 AND ?4 + ?2) ORDER BY position LIMIT ?2`)
 	events = collect(query.Text(correlationID).Int(limit).Int(s.chained).Int(root), readEvent)
-	for row := range s.db.Read(`SELECT tenant FROM departures WHERE correlation_id = ? LIMIT ?`).Text(correlationID).Int(limit).Rows() {
+	for row := range s.db.Read(`SELECT tenant FROM actord_departures WHERE correlation_id = ? LIMIT ?`).Text(correlationID).Int(limit).Rows() {
 		tenants = append(tenants, row.Text())
 	}
 	return events, tenants
@@ -72,7 +72,7 @@ type Listed struct {
 // Streams lists the streams of one aggregate type whose ids are after one, and start with prefix.
 func (s *View) Streams(aggregate, prefix, after string, limit int64) []Listed {
 	versions := map[string]int64{}
-	query := s.db.Read(`SELECT aggregate_id, version FROM streams WHERE aggregate = ? AND aggregate_id >= ? ORDER BY aggregate_id LIMIT ?`)
+	query := s.db.Read(`SELECT aggregate_id, version FROM actord_streams WHERE aggregate = ? AND aggregate_id >= ? ORDER BY aggregate_id LIMIT ?`)
 	for row := range query.Text(aggregate).Text(max(prefix, after)).Int(limit + 1).Rows() {
 		id := row.Text()
 		versions[id] = row.Int()

@@ -15,12 +15,12 @@ type Instance struct {
 }
 
 func (s *Store) putInstance(i *Instance) {
-	s.db.Write(`INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+	s.db.Write(`INSERT INTO actord_instances VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 		SET status = excluded.status, letter = excluded.letter, detail = excluded.detail, state = excluded.state`).
 		Text(i.Process).Text(i.ID).Text(i.Status).Text(i.Letter).TextBytes(i.Detail).TextBytes(i.State).Run()
 }
 
-const selectInstances = `SELECT process, id, status, letter, detail, state FROM instances `
+const selectInstances = `SELECT process, id, status, letter, detail, state FROM actord_instances `
 
 func readInstance(row *sqlitewriter.Row) (*Instance, int) {
 	i := &Instance{row.Text(), row.Text(), row.Text(), row.Text(), row.Bytes(), row.Bytes()}

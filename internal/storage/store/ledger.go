@@ -60,18 +60,18 @@ func (l *Ledger) load() {
 		return
 	}
 	l.tail = map[ID]int64{}
-	l.insertSQL = `INSERT INTO ` + l.table + ` VALUES (?, ?, ?, ?, ?, ?)`
-	l.selectSQL = `SELECT id, digest, stored, expires, reply FROM ` + l.table + ` WHERE seq = ?`
+	l.insertSQL = `INSERT INTO actord_` + l.table + ` VALUES (?, ?, ?, ?, ?, ?)`
+	l.selectSQL = `SELECT id, digest, stored, expires, reply FROM actord_` + l.table + ` WHERE seq = ?`
 	l.readRuns()
 	l.next = 1
 	if len(l.runs) > 0 {
 		l.next = l.runs[len(l.runs)-1].lastSeq + 1
 	}
-	for row := range l.db.Read(`SELECT seq, id FROM ` + l.table + ` WHERE seq >= ? ORDER BY seq`).Int(l.next).Rows() {
+	for row := range l.db.Read(`SELECT seq, id FROM actord_` + l.table + ` WHERE seq >= ? ORDER BY seq`).Int(l.next).Rows() {
 		seq := row.Int()
 		l.tail[readID(row)], l.next = seq, seq+1
 	}
-	if l.floor = l.db.Read(`SELECT min(seq) FROM ` + l.table).Scalar(); l.floor == 0 {
+	if l.floor = l.db.Read(`SELECT min(seq) FROM actord_` + l.table).Scalar(); l.floor == 0 {
 		l.floor = l.next
 	}
 }
@@ -110,7 +110,7 @@ func (l *Ledger) Find(id ID, now int64) *Record {
 
 // LastStored is when the last record was stored, or 0 if there is none.
 func (l *Ledger) LastStored() int64 {
-	return l.db.Read(`SELECT stored FROM ` + l.table + ` ORDER BY seq DESC LIMIT 1`).Scalar()
+	return l.db.Read(`SELECT stored FROM actord_` + l.table + ` ORDER BY seq DESC LIMIT 1`).Scalar()
 }
 
 func (l *Ledger) newest(id ID) *Record {
@@ -145,7 +145,7 @@ func (l *Ledger) sweep(now int64) (more bool) {
 	end := l.floor
 	var blocking []int64
 	more = true
-	oldest := l.db.Read(`SELECT seq, stored, expires FROM ` + l.table + ` ORDER BY seq LIMIT ?`)
+	oldest := l.db.Read(`SELECT seq, stored, expires FROM actord_` + l.table + ` ORDER BY seq LIMIT ?`)
 	for row := range oldest.Int(sweepRows).Rows() {
 		seq, stored, expires := row.Int(), row.Int(), row.Int()
 		if expires == Never {
@@ -169,7 +169,7 @@ func (l *Ledger) sweep(now int64) (more bool) {
 	if end == l.floor {
 		return false
 	}
-	l.db.Write(`DELETE FROM ` + l.table + ` WHERE seq < ?`).Int(end).Run()
+	l.db.Write(`DELETE FROM actord_` + l.table + ` WHERE seq < ?`).Int(end).Run()
 	l.floor = end
 	return more && l.floor < l.next
 }

@@ -30,16 +30,16 @@ type LetterFilter struct {
 
 func (s *Store) putLetter(l *Letter) {
 	if l.Status == "" {
-		s.db.Write(`DELETE FROM letters WHERE id = ?`).Text(l.ID).Run()
+		s.db.Write(`DELETE FROM actord_letters WHERE id = ?`).Text(l.ID).Run()
 		return
 	}
-	s.db.Write(`INSERT OR REPLACE INTO letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+	s.db.Write(`INSERT OR REPLACE INTO actord_letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
 		Text(l.ID).Text(l.Status).Text(l.Intent).Int(l.Time).Int(l.Attempts).Int(l.Parked).Text(l.Salt).
 		Text(l.Kind).Text(l.Handler).Text(l.Lane).Int(l.Position).Text(l.Error).Text(l.Stack).TextBytes(l.Detail).Text(l.Reason).Run()
 }
 
 const selectLetters = `SELECT id, status, pin, time, attempts, parked, error, stack, reason,
-	kind, handler, lane, position, detail, salt FROM letters `
+	kind, handler, lane, position, detail, salt FROM actord_letters `
 
 func readLetter(row *sqlitewriter.Row) (*Letter, int) {
 	l := &Letter{
@@ -68,5 +68,5 @@ func (s *View) Letters(f LetterFilter, limit int64) []*Letter {
 
 // CountLetters counts the letters of a status.
 func (s *View) CountLetters(status string) int64 {
-	return s.db.Read(`SELECT count(*) FROM letters WHERE status = ?`).Text(status).Scalar()
+	return s.db.Read(`SELECT count(*) FROM actord_letters WHERE status = ?`).Text(status).Scalar()
 }

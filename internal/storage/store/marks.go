@@ -24,7 +24,7 @@ const cachedMarks = 32
 
 func (s *Store) readMarks() {
 	s.marks = map[string]int64{}
-	for row := range s.db.Read(`SELECT name, value FROM marks`).Rows() {
+	for row := range s.db.Read(`SELECT name, value FROM actord_marks`).Rows() {
 		name := row.Text()
 		if s.marks[name] = row.Int(); len(s.marks) > cachedMarks {
 			s.marks = nil
@@ -34,7 +34,7 @@ func (s *Store) readMarks() {
 }
 
 func markOf(db queryable, name string) int64 {
-	return db.Read(`SELECT value FROM marks WHERE name = ?`).Text(name).Scalar()
+	return db.Read(`SELECT value FROM actord_marks WHERE name = ?`).Text(name).Scalar()
 }
 
 // Marks returns the marks whose names start with prefix, by the rest of their names.
@@ -48,7 +48,7 @@ func (s *View) Marks(prefix string) map[string]int64 {
 		}
 		return marks
 	}
-	for row := range s.db.Read(`SELECT name, value FROM marks WHERE name >= ?1 AND name < ?1 || char(0x10ffff)`).Text(prefix).Rows() {
+	for row := range s.db.Read(`SELECT name, value FROM actord_marks WHERE name >= ?1 AND name < ?1 || char(0x10ffff)`).Text(prefix).Rows() {
 		name := row.Text()
 		marks[name[len(prefix):]] = row.Int()
 	}
@@ -77,8 +77,8 @@ func (s *Store) putMark(mark Mark) {
 		s.birth = mark.Value
 	}
 	if mark.Value == 0 {
-		s.db.Write(`DELETE FROM marks WHERE name = ?`).Text(mark.Name).Run()
+		s.db.Write(`DELETE FROM actord_marks WHERE name = ?`).Text(mark.Name).Run()
 		return
 	}
-	s.db.Write(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value`).Text(mark.Name).Int(mark.Value).Run()
+	s.db.Write(`INSERT INTO actord_marks VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value`).Text(mark.Name).Int(mark.Value).Run()
 }

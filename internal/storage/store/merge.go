@@ -69,7 +69,7 @@ func (l *Ledger) mergeSlice() {
 
 func (l *Ledger) replaceRuns(old []*run, with ...*run) {
 	for _, r := range old {
-		l.db.Write(`UPDATE key_runs SET live = 0, filter = '' WHERE id = ?`).Int(r.id).Run()
+		l.db.Write(`UPDATE actord_key_runs SET live = 0, filter = '' WHERE id = ?`).Int(r.id).Run()
 		l.garbage = append(l.garbage, r.id)
 	}
 	at := slices.Index(l.runs, old[0])
@@ -78,10 +78,10 @@ func (l *Ledger) replaceRuns(old []*run, with ...*run) {
 
 func (l *Ledger) collectSlice() {
 	id := l.garbage[0]
-	removed := l.db.Write(`DELETE FROM key_pages WHERE id IN (SELECT id FROM key_pages WHERE id >= ? AND id < ? LIMIT ?)`).
+	removed := l.db.Write(`DELETE FROM actord_key_pages WHERE id IN (SELECT id FROM actord_key_pages WHERE id >= ? AND id < ? LIMIT ?)`).
 		Int(id << 32).Int((id + 1) << 32).Int(slicePages).Run()
 	if removed < slicePages {
-		l.db.Write(`DELETE FROM key_runs WHERE id = ?`).Int(id).Run()
+		l.db.Write(`DELETE FROM actord_key_runs WHERE id = ?`).Int(id).Run()
 		l.garbage = l.garbage[1:]
 	}
 }

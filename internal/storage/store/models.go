@@ -40,24 +40,24 @@ func (s *Store) Derived() Derived { return Derived{&s.View, s} }
 
 // Builds lists all builds, oldest first.
 func (s *View) Builds() []Build {
-	return collect(s.db.Read(`SELECT id, model, layout, definition, checkpoint, live FROM builds ORDER BY id`), func(row *sqlitewriter.Row) (Build, int) {
+	return collect(s.db.Read(`SELECT id, model, layout, definition, checkpoint, live FROM actord_builds ORDER BY id`), func(row *sqlitewriter.Row) (Build, int) {
 		return Build{row.Int(), row.Text(), row.Text(), row.Text(), row.Int(), row.Int() != 0}, 0
 	})
 }
 
 // AddBuild stores a build with no tables yet, and gives it its id.
 func (s Derived) AddBuild(b *Build) {
-	b.ID = s.db.Write(`INSERT INTO builds VALUES (NULL, ?, ?, ?, 0, 0) RETURNING id`).Text(b.Model).Text(b.Layout).Text(b.Definition).Scalar()
+	b.ID = s.db.Write(`INSERT INTO actord_builds VALUES (NULL, ?, ?, ?, 0, 0) RETURNING id`).Text(b.Model).Text(b.Layout).Text(b.Definition).Scalar()
 }
 
 // SaveBuild stores a build's progress.
 func (s Derived) SaveBuild(b *Build) {
-	s.db.Write(`UPDATE builds SET checkpoint = ?, live = ? WHERE id = ?`).Int(b.Checkpoint).Bool(b.Live).Int(b.ID).Run()
+	s.db.Write(`UPDATE actord_builds SET checkpoint = ?, live = ? WHERE id = ?`).Int(b.Checkpoint).Bool(b.Live).Int(b.ID).Run()
 }
 
 // DropBuild removes a build with its tables.
 func (s Derived) DropBuild(b *Build) {
-	s.db.Write(`DELETE FROM builds WHERE id = ?`).Int(b.ID).Run()
+	s.db.Write(`DELETE FROM actord_builds WHERE id = ?`).Int(b.ID).Run()
 	tables := s.db.Read(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB ?`).Text(b.Prefix() + "*")
 	for _, table := range collect(tables, func(row *sqlitewriter.Row) (string, int) { return row.Text(), 0 }) {
 		s.db.Script(`DROP TABLE "` + strings.ReplaceAll(table, `"`, `""`) + `"`)
@@ -68,12 +68,12 @@ func (s Derived) DropBuild(b *Build) {
 // fails, the whole transaction is undone.
 func (s Derived) Guarded(guard *sqlitewriter.Guard, f func(prepare func(sql string) *sqlitewriter.Statement)) error {
 	s.db.Begin()
-	return s.db.Guarded(guard, func() { f(s.db.Guest) })
+	return s.db.Run(guard, f)
 }
 
 // Checkpoint reads a build's checkpoint, or reports that the build is gone.
 func Checkpoint(r *sqlitewriter.Reader, build int64) (position int64, found bool) {
-	for row := range r.Read(`SELECT checkpoint FROM builds WHERE id = ?`).Int(build).Rows() {
+	for row := range r.Read(`SELECT checkpoint FROM actord_builds WHERE id = ?`).Int(build).Rows() {
 		return row.Int(), true
 	}
 	return 0, false

@@ -21,9 +21,8 @@ type places struct{ reached, saved, synced Place }
 
 // ReadPlace changes nothing.
 func ReadPlace(path string) (Place, error) {
-	r := sqlitewriter.Inspect(path)
+	r := inspect(path)
 	defer r.Close()
-	r.Freeze()
 	place := Place{markOf(r, tagMark), markOf(r, sequenceMark)}
 	return place, r.Err()
 }
@@ -43,6 +42,7 @@ func (s *Store) Reach(place Place) {
 func (s *Store) Replay(batches []*Batch, place Place) error {
 	for _, batch := range batches {
 		s.apply(batch)
+		s.unsaved.Add(batch)
 	}
 	s.Reach(place)
 	s.Tidy(0)
@@ -70,7 +70,7 @@ func (s *Store) Save() error {
 		s.putMark(Mark{tagMark, place.Tag})
 		s.putMark(Mark{sequenceMark, place.Sequence})
 	}
-	s.places.saved, s.unsavedBytes = s.places.reached, 0
+	s.places.saved, s.unsaved, s.unsavedBytes, s.space.measured = s.places.reached, nil, 0, false
 	return s.db.Commit()
 }
 

@@ -67,7 +67,7 @@ func (f filter) mayHold(hash uint64) bool {
 }
 
 func (l *Ledger) readRuns() {
-	query := l.db.Read(`SELECT live, id, last_seq, entries, bits, filter FROM key_runs WHERE ledger = ? ORDER BY last_seq`)
+	query := l.db.Read(`SELECT live, id, last_seq, entries, bits, filter FROM actord_key_runs WHERE ledger = ? ORDER BY last_seq`)
 	for row := range query.Text(l.table).Rows() {
 		live := row.Int() != 0
 		r := &run{row.Int(), row.Int(), row.Int(), int(row.Int() & 31), row.Bytes()}
@@ -91,7 +91,7 @@ func (l *Ledger) search(r *run, hash uint64) (seqs []int64) {
 
 // readEntries appends r's entries with hashes from low to high whose rows still exist.
 func (l *Ledger) readEntries(entries []entry, r *run, low, high uint64) []entry {
-	pages := l.db.Read(`SELECT entries FROM key_pages WHERE id BETWEEN ? AND ?`)
+	pages := l.db.Read(`SELECT entries FROM actord_key_pages WHERE id BETWEEN ? AND ?`)
 	for row := range pages.Int(r.page(low)).Int(r.page(high)).Rows() {
 		for page := row.View(); len(page) >= entryBytes; page = page[entryBytes:] {
 			e := readEntry(page)
@@ -109,8 +109,8 @@ func (l *Ledger) beginRun(lastSeq, expected int64) *run {
 	if expected <= filteredEntries {
 		r.filter = make(filter, (expected*filterBits/64+1)*8)
 	}
-	r.id = l.db.Read(`SELECT max(id) FROM key_runs`).Scalar() + 1
-	l.db.Write(`INSERT INTO key_runs VALUES (?, ?, 0, ?, 0, ?, '')`).Int(r.id).Text(l.table).Int(lastSeq).Int(int64(r.bits)).Run()
+	r.id = l.db.Read(`SELECT max(id) FROM actord_key_runs`).Scalar() + 1
+	l.db.Write(`INSERT INTO actord_key_runs VALUES (?, ?, 0, ?, 0, ?, '')`).Int(r.id).Text(l.table).Int(lastSeq).Int(int64(r.bits)).Run()
 	return r
 }
 
@@ -127,7 +127,7 @@ func (l *Ledger) writeEntries(r *run, entries []entry) {
 		r.filter.add(e.hash)
 		page = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(page, e.hash), uint64(e.seq))
 		if i == len(entries)-1 || r.page(entries[i+1].hash) != r.page(e.hash) {
-			l.db.Write(`INSERT INTO key_pages VALUES (?, ?)`).Int(r.page(e.hash)).Blob(page).Run()
+			l.db.Write(`INSERT INTO actord_key_pages VALUES (?, ?)`).Int(r.page(e.hash)).Blob(page).Run()
 			page = page[:0]
 		}
 	}
@@ -135,7 +135,7 @@ func (l *Ledger) writeEntries(r *run, entries []entry) {
 }
 
 func (l *Ledger) finishRun(r *run) {
-	l.db.Write(`UPDATE key_runs SET live = 1, entries = ?, filter = ? WHERE id = ?`).Int(r.entries).Blob(r.filter).Int(r.id).Run()
+	l.db.Write(`UPDATE actord_key_runs SET live = 1, entries = ?, filter = ? WHERE id = ?`).Int(r.entries).Blob(r.filter).Int(r.id).Run()
 }
 
 // flush turns the tail into a run if it has at least so many rows.

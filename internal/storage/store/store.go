@@ -57,16 +57,20 @@ type View struct {
 	// marks holds all of them, or is nil if they are many.
 	marks map[string]int64
 	// lastTask is the highest id of a task since the file opened. While it is 0, there are no tasks to ask for.
-	lastTask int64
-	places   places
+	lastTask   int64
+	places     places
+	tableEdits int64
 }
 
 // Store is a View that can also write. Only a tenant's shard and its journal get one.
 type Store struct {
 	View
 	// uncommitted says that there are batches which the journal lacks.
-	uncommitted  bool
+	uncommitted bool
+	// unsaved holds the batches of the open transaction, and unsavedBytes is about what they add to the file.
+	unsaved      Commit
 	unsavedBytes int
+	space        space
 }
 
 // Open opens a tenant's file.
@@ -79,7 +83,7 @@ func load(db *sqlitewriter.Writer, err error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{View: View{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}}
+	s := &Store{View: newView(db)}
 	db.Look(s.read)
 	if err := db.Err(); err != nil {
 		db.Abandon()
@@ -88,8 +92,12 @@ func load(db *sqlitewriter.Writer, err error) (*Store, error) {
 	return s, nil
 }
 
+func newView(db *sqlitewriter.Writer) View {
+	return View{db: db, Once: &Ledger{db: db, table: "once"}, Receipts: &Ledger{db: db, table: "receipts"}}
+}
+
 func (s *Store) read() {
-	for row := range s.db.Read(`SELECT position, time FROM events ORDER BY position DESC LIMIT 1`).Rows() {
+	for row := range s.db.Read(`SELECT position, time FROM actord_events ORDER BY position DESC LIMIT 1`).Rows() {
 		s.position, s.eventTime = row.Int(), row.Int()
 	}
 	s.readMarks()
@@ -98,7 +106,7 @@ func (s *Store) read() {
 	s.era, s.birth = s.Mark(EraMark), s.Mark(BirthMark)
 	s.places.reached = Place{s.Mark(tagMark), s.Mark(sequenceMark)}
 	s.places.saved = s.places.reached
-	s.lastTask = s.db.Read(`SELECT max(id) FROM tasks`).Scalar()
+	s.lastTask = s.db.Read(`SELECT max(id) FROM actord_tasks`).Scalar()
 	s.readTail()
 	s.readQueues()
 }
@@ -118,11 +126,15 @@ func (s *View) Err() error { return s.db.Err() }
 // TrimCache frees most of what SQLite has cached for the file.
 func (s *Store) TrimCache() { s.db.TrimCache() }
 
-// Tidy does a short slice of the deferred work on indexes and expired records,
+// Tidy does a short slice of the deferred work on indexes, expired records and free pages,
 // and reports whether more is waiting. Records count as expired at now.
 func (s *Store) Tidy(now int64) (more bool) {
 	streams, once, receipts := s.tidyStreams(), s.Once.tidy(now), s.Receipts.tidy(now)
-	return s.tidyChains() || streams || once || receipts
+	if more = s.tidyChains() || streams || once || receipts; more {
+		s.space.measured = false
+		return true
+	}
+	return s.tidySpace()
 }
 
 // pageBytes bounds one page of a listing, which holds at least one row.

@@ -56,7 +56,7 @@ func (s *subject) reopen(cleanly bool) {
 }
 
 func (s *subject) rows(table string) int64 {
-	return s.db.Read(`SELECT count(*) FROM ` + table).Scalar()
+	return s.db.Read(`SELECT count(*) FROM actord_` + table).Scalar()
 }
 
 func idOf(n int) (id ID) {

@@ -95,7 +95,7 @@ func (x *streamIndex) touch(stream *cachedStream) {
 func (s *Store) readTail() {
 	x := &s.streams
 	x.cached, x.indexed = map[Key]*cachedStream{}, s.Mark(indexedMark)
-	tail := s.db.Read(`SELECT aggregate, aggregate_id, version, position FROM events WHERE position > ? ORDER BY position`)
+	tail := s.db.Read(`SELECT aggregate, aggregate_id, version, position FROM actord_events WHERE position > ? ORDER BY position`)
 	for row := range tail.Int(x.indexed).Rows() {
 		key := Key{row.Text(), row.Text()}
 		stream := x.cached[key]
@@ -117,13 +117,13 @@ func (s *View) stream(key Key) *cachedStream {
 	} else if !stream.partial {
 		return stream
 	}
-	query := s.db.Read(`SELECT version, head, state_position, state_code, state FROM streams WHERE aggregate = ? AND aggregate_id = ?`)
+	query := s.db.Read(`SELECT version, head, state_position, state_code, state FROM actord_streams WHERE aggregate = ? AND aggregate_id = ?`)
 	for row := range query.Text(key.Aggregate).Text(key.ID).Rows() {
 		stream.Version, stream.Head = max(stream.Version, row.Int()), max(stream.Head, row.Int())
 		stream.Snapshot = Snapshot{row.Int(), row.Text(), row.Bytes()}
 	}
 	if snapshot := &stream.Snapshot; snapshot.Position > 0 && snapshot.State == nil {
-		query := s.db.Read(`SELECT state FROM large_states WHERE aggregate = ? AND aggregate_id = ?`)
+		query := s.db.Read(`SELECT state FROM actord_large_states WHERE aggregate = ? AND aggregate_id = ?`)
 		for row := range query.Text(key.Aggregate).Text(key.ID).Rows() {
 			snapshot.State = row.Bytes()
 		}
@@ -218,11 +218,11 @@ func (s *Store) writeStreams(n int) {
 func (s *Store) writeStream(stream *cachedStream) {
 	key, snapshot := stream.key, s.stream(stream.key).Snapshot
 	if len(snapshot.State) > largeStateBytes {
-		s.db.Write(`INSERT INTO large_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`).
+		s.db.Write(`INSERT INTO actord_large_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`).
 			Text(key.Aggregate).Text(key.ID).TextBytes(snapshot.State).Run()
 		snapshot.State = nil
 	}
-	s.db.Write(`INSERT OR REPLACE INTO streams VALUES (?, ?, ?, ?, ?, ?, ?)`).
+	s.db.Write(`INSERT OR REPLACE INTO actord_streams VALUES (?, ?, ?, ?, ?, ?, ?)`).
 		Text(key.Aggregate).Text(key.ID).Int(stream.Version).Int(stream.Head).
 		Int(snapshot.Position).Text(snapshot.Code).TextBytes(snapshot.State).Run()
 	stream.unwritten = 0

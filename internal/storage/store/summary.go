@@ -45,14 +45,14 @@ func (s *View) Summary() Summary { return summarize(s.db) }
 // summarize reads the events last, so that damage among them costs it the least.
 func summarize(db queryable) Summary {
 	s := Summary{Birth: markOf(db, BirthMark), Contacts: map[string]uint32{}}
-	for row := range db.Read(`SELECT id FROM once ORDER BY seq DESC LIMIT ?`).Int(summaryKeys).Rows() {
+	for row := range db.Read(`SELECT id FROM actord_once ORDER BY seq DESC LIMIT ?`).Int(summaryKeys).Rows() {
 		id := readID(row)
 		s.Keys = append(s.Keys, id[:summaryKeyBytes]...)
 	}
 	for _, query := range []string{
-		`SELECT substr(name, length('` + contactPrefix + `') + 1), value FROM marks WHERE name GLOB '` + contactPrefix + `*'`,
-		`SELECT tenant, count(*) FROM departures GROUP BY tenant`,
-		`SELECT caller_tenant, id, max(position) FROM events WHERE caller_tenant != '' GROUP BY caller_tenant`,
+		`SELECT substr(name, length('` + contactPrefix + `') + 1), value FROM actord_marks WHERE name GLOB '` + contactPrefix + `*'`,
+		`SELECT tenant, count(*) FROM actord_departures GROUP BY tenant`,
+		`SELECT caller_tenant, id, max(position) FROM actord_events WHERE caller_tenant != '' GROUP BY caller_tenant`,
 	} {
 		for row := range db.Read(query).Rows() {
 			tenant := row.Text()

@@ -93,7 +93,7 @@ func (s *Store) numberTasks(batch *Batch) {
 
 func (s *Store) applyTasks(done, tasks []*Task) {
 	for _, t := range done {
-		s.db.Write(`DELETE FROM tasks WHERE id = ?`).Int(t.ID).Run()
+		s.db.Write(`DELETE FROM actord_tasks WHERE id = ?`).Int(t.ID).Run()
 	}
 	for _, t := range tasks {
 		if t.Added || t.ID == 0 { // format 1 left the id to SQLite
@@ -118,7 +118,7 @@ func (s *View) head(lane string) (head Task, ok bool) {
 	if lane == "" {
 		return head, false
 	}
-	query := s.db.Read(`SELECT id, state, queue, at, due FROM tasks WHERE lane != '' AND lane = ? ORDER BY at, id LIMIT 1`)
+	query := s.db.Read(`SELECT id, state, queue, at, due FROM actord_tasks WHERE lane != '' AND lane = ? ORDER BY at, id LIMIT 1`)
 	for row := range query.Text(lane).Rows() {
 		return Task{ID: row.Int(), State: TaskState(row.Int()), Queue: row.Text(), At: row.Int(), Due: row.Int()}, true
 	}
@@ -126,7 +126,7 @@ func (s *View) head(lane string) (head Task, ok bool) {
 }
 
 func (s *Store) setState(id int64, state TaskState) {
-	s.db.Write(`UPDATE tasks SET state = ? WHERE id = ?`).Int(int64(state)).Int(id).Run()
+	s.db.Write(`UPDATE actord_tasks SET state = ? WHERE id = ?`).Int(int64(state)).Int(id).Run()
 }
 
 func (s *Store) insertTask(t Task) {
@@ -136,7 +136,7 @@ func (s *Store) insertTask(t Task) {
 	} else if ok {
 		s.setState(head.ID, Behind)
 	}
-	bindProgress(s.db.Write(`INSERT INTO tasks (state, queue, due, holder, claim, attempts, losses, conflicts, error, salt,
+	bindProgress(s.db.Write(`INSERT INTO actord_tasks (state, queue, due, holder, claim, attempts, losses, conflicts, error, salt,
 		stalls, since, until, span, asked, kind, handler, lane, at, name, position, detail, id)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`), &t).
 		Text(t.Kind).Text(t.Handler).Text(t.Lane).Int(t.At).Text(t.Name).Int(t.Position).TextBytes(t.Detail).Int(t.ID).Run()
@@ -149,7 +149,7 @@ func (s *Store) insertTask(t Task) {
 }
 
 func (s *Store) updateTask(t *Task) {
-	bindProgress(s.db.Write(`UPDATE tasks SET state = ?, queue = ?, due = ?, holder = ?, claim = ?,
+	bindProgress(s.db.Write(`UPDATE actord_tasks SET state = ?, queue = ?, due = ?, holder = ?, claim = ?,
 		attempts = ?, losses = ?, conflicts = ?, error = ?, salt = ?,
 		stalls = ?, since = ?, until = ?, span = ?, asked = ? WHERE id = ?`), t).Int(t.ID).Run()
 	if t.State == Ready {
@@ -174,7 +174,7 @@ func (s *Store) readQueues() {
 	s.due = map[string]int64{}
 	for queue, found := "", s.lastTask > 0; found; {
 		found = false
-		next := s.db.Read(`SELECT queue, due FROM tasks WHERE state > 0 AND state = 1 AND queue > ? ORDER BY queue, due LIMIT 1`)
+		next := s.db.Read(`SELECT queue, due FROM actord_tasks WHERE state > 0 AND state = 1 AND queue > ? ORDER BY queue, due LIMIT 1`)
 		for row := range next.Text(queue).Rows() {
 			queue, found = row.Text(), true
 			s.due[queue] = row.Int()
@@ -192,7 +192,7 @@ func (s *View) HasQueue(queue string) bool {
 }
 
 const selectTasks = `SELECT id, state, queue, at, due, name, holder, claim, attempts, losses, conflicts, error,
-	stalls, since, until, span, asked, kind, handler, lane, position, detail, salt FROM tasks `
+	stalls, since, until, span, asked, kind, handler, lane, position, detail, salt FROM actord_tasks `
 
 func readTask(row *sqlitewriter.Row) (*Task, int) {
 	t := &Task{
@@ -230,7 +230,7 @@ func (s *View) Task(id int64) *Task {
 
 // StillClaimed reports whether t's claim is still the one in the file.
 func (s *View) StillClaimed(t *Task) bool {
-	return s.db.Read(`SELECT 1 FROM tasks WHERE id = ? AND state = 2 AND holder = ? AND claim = ?`).
+	return s.db.Read(`SELECT 1 FROM actord_tasks WHERE id = ? AND state = 2 AND holder = ? AND claim = ?`).
 		Int(t.ID).Int(t.Holder).Int(t.Claim).Scalar() == 1
 }
 
@@ -267,7 +267,7 @@ func (s *View) Failing(after, limit int64) []*Task {
 	if s.lastTask == 0 {
 		return nil
 	}
-	return collect(s.db.Read(selectTasks+`INDEXED BY tasks_failing WHERE error != '' AND id > ? ORDER BY id LIMIT ?`).Int(after).Int(limit), readTask)
+	return collect(s.db.Read(selectTasks+`INDEXED BY actord_tasks_failing WHERE error != '' AND id > ? ORDER BY id LIMIT ?`).Int(after).Int(limit), readTask)
 }
 
 // TimerLanes begins the lanes of timers. Names, which begin other lanes, sort before or after all of them.
@@ -275,25 +275,25 @@ const TimerLanes = "@"
 
 // CountPending counts the tasks in lanes whose time has come, but for timers and those given up.
 func (s *View) CountPending(now int64) int64 {
-	return s.db.Read(`SELECT (SELECT count(*) FROM tasks WHERE lane != '' AND lane < '@' AND at <= ?1)
-		+ (SELECT count(*) FROM tasks WHERE lane != '' AND lane >= 'A' AND at <= ?1)
-		- (SELECT count(*) FROM tasks WHERE state > 0 AND state = 3)`).Int(now).Scalar()
+	return s.db.Read(`SELECT (SELECT count(*) FROM actord_tasks WHERE lane != '' AND lane < '@' AND at <= ?1)
+		+ (SELECT count(*) FROM actord_tasks WHERE lane != '' AND lane >= 'A' AND at <= ?1)
+		- (SELECT count(*) FROM actord_tasks WHERE state > 0 AND state = 3)`).Int(now).Scalar()
 }
 
 // CountBehind counts the tasks of a kind that wait behind the first of a lane.
 func (s *View) CountBehind(lane, kind string) int64 {
-	return s.db.Read(`SELECT count(*) FROM tasks WHERE lane != '' AND lane = ? AND state = 0 AND kind = ?`).Text(lane).Text(kind).Scalar()
+	return s.db.Read(`SELECT count(*) FROM actord_tasks WHERE lane != '' AND lane = ? AND state = 0 AND kind = ?`).Text(lane).Text(kind).Scalar()
 }
 
 // CountNamed counts the named tasks of a kind.
 func (s *View) CountNamed(kind string) int64 {
-	return s.db.Read(`SELECT count(*) FROM tasks WHERE name != '' AND kind = ?`).Text(kind).Scalar()
+	return s.db.Read(`SELECT count(*) FROM actord_tasks WHERE name != '' AND kind = ?`).Text(kind).Scalar()
 }
 
 // CountFailing counts the tasks whose last run went wrong, and among them those
 // that were put off for conflicts.
 func (s *View) CountFailing() (failing, stuck int64) {
-	for row := range s.db.Read(`SELECT count(*), sum(conflicts > 0) FROM tasks INDEXED BY tasks_failing WHERE error != ''`).Rows() {
+	for row := range s.db.Read(`SELECT count(*), sum(conflicts > 0) FROM actord_tasks INDEXED BY actord_tasks_failing WHERE error != ''`).Rows() {
 		failing, stuck = row.Int(), row.Int()
 	}
 	return failing, stuck

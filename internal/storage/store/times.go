@@ -57,11 +57,11 @@ func (s *Store) rewind(now int64) {
 	for _, mark := range []Mark{{clockMark, now}, {rewoundMark, now}, {aheadMark, s.ahead}} {
 		s.putMark(mark)
 	}
-	s.db.Write(`UPDATE tasks SET due = min(due, ?1 + span), at = min(at, ?1 + max(min(at - since, span), 0)) WHERE since > ?1`).Int(now).Run()
+	s.db.Write(`UPDATE actord_tasks SET due = min(due, ?1 + span), at = min(at, ?1 + max(min(at - since, span), 0)) WHERE since > ?1`).Int(now).Run()
 	// A task that has begun stays first in its lane. In the other lanes another may be first now.
-	s.db.Write(`UPDATE tasks SET at = min(at, coalesce((SELECT min(at) - 1 FROM tasks AS other
-		WHERE other.lane != '' AND other.lane = tasks.lane AND other.id != tasks.id), at)) WHERE state > 1 AND lane != ''`).Run()
-	s.db.Write(`UPDATE tasks SET state = 1 - state WHERE state <= 1 AND lane != '' AND state != (id = (SELECT id FROM tasks AS other
-		WHERE other.lane != '' AND other.lane = tasks.lane ORDER BY at, id LIMIT 1))`).Run()
+	s.db.Write(`UPDATE actord_tasks SET at = min(at, coalesce((SELECT min(at) - 1 FROM actord_tasks AS other
+		WHERE other.lane != '' AND other.lane = actord_tasks.lane AND other.id != actord_tasks.id), at)) WHERE state > 1 AND lane != ''`).Run()
+	s.db.Write(`UPDATE actord_tasks SET state = 1 - state WHERE state <= 1 AND lane != '' AND state != (id = (SELECT id FROM actord_tasks AS other
+		WHERE other.lane != '' AND other.lane = actord_tasks.lane ORDER BY at, id LIMIT 1))`).Run()
 	s.readQueues()
 }

@@ -31,7 +31,7 @@ func checkFile(tenant, path string) error {
 			return fmt.Errorf("%s: the file of %s is corrupt: %s", lost, tenant, verdict)
 		}
 	}
-	for row := range file.Read(`SELECT kind, handler, due, error FROM tasks WHERE state IN (1, 2)`).Rows() {
+	for row := range file.Read(`SELECT kind, handler, due, error FROM actord_tasks WHERE state IN (1, 2)`).Rows() {
 		return fmt.Errorf("%s: nothing woke %s for the %s of %s, due at %v %s",
 			unfinished, tenant, row.Text(), row.Text(), client.Time(row.Int()), row.Text())
 	}

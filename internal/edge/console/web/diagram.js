@@ -13,7 +13,7 @@ export function diagram(manifests) {
   const boxes = /** @type {Element[]} */ ([]), edges = /** @type {Element[]} */ ([]);
   /** @type {Map<string, Place>} */
   const events = new Map();
-  /** @type {<Member extends keyof API.Manifest>(member: Member) => Required<API.Manifest>[Member][number][]} */
+  /** @type {<Member extends Exclude<keyof API.Manifest, "tables">>(member: Member) => Required<API.Manifest>[Member][number][]} */
   const all = (member) => manifests.flatMap((manifest) => [...(manifest[member] ?? [])]);
   /** @type {(column: number, row: number, name: string, kind: string, tone: string) => Place} */
   function box(column, row, name, kind, tone) {
@@ -41,6 +41,14 @@ export function diagram(manifests) {
       events.set(`${name}.${event.name}`, placed);
       edge(aggregate, placed);
     });
+    top += rows + 0.5;
+  }
+  for (const { tables } of manifests) {
+    if (!tables) continue;
+    const { transactions = [], queries = [] } = tables, rows = Math.max(transactions.length, queries.length, 1);
+    const middle = box(1, top + (rows - 1) / 2, "tables", "SQL", "violet");
+    transactions.forEach(({ name }, i) => edge(box(0, top + (rows - transactions.length) / 2 + i, name, "transaction", "accent"), middle));
+    queries.forEach(({ name }, i) => edge(middle, box(2, top + (rows - queries.length) / 2 + i, name, "query", "good")));
     top += rows + 0.5;
   }
   for (const [member, kind] of /** @type {const} */ ([["operations", "operation"], ["hooks", "webhook"], ["rooms", "room"]])) {

@@ -95,6 +95,6 @@ export async function run(tenant) {
     title: `${aggregate.name}/${name}`, payload, extra, path: () => ["tenants", tenant, "aggregates", aggregate.name, id.value, name],
   })));
   return h(".columns",
-    card("A command or an operation", form([...commands, ...all.flatMap((m) => named("operations", m.operations))])),
-    card("A query", form(all.flatMap((m) => m.read_models ?? []).flatMap((model) => named("queries", model.queries)))));
+    card("A command, a transaction or an operation", form([...commands, ...all.flatMap((m) => [...named("operations", m.tables?.transactions), ...named("operations", m.operations)])])),
+    card("A query", form(all.flatMap((m) => [m.tables, ...(m.read_models ?? [])]).flatMap((owner) => named("queries", owner?.queries)))));
 }

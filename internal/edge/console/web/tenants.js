@@ -3,6 +3,7 @@ import { api, list } from "./api.js";
 import { badge, bytes, card, count, h, link, paged, route, searchable } from "./dom.js";
 import { chain, events } from "./events.js";
 import { run } from "./forms.js";
+import { tables } from "./tables.js";
 import { letter, letterList, models, processes, retries, timers } from "./work.js";
 /** @import { Columns, Content } from "./dom.js" */
 
@@ -38,6 +39,7 @@ const tabs = {
   timers: ["Timers", timers],
   retries: ["Retries", retries],
   letters: ["Dead letters", letterList, letter],
+  tables: ["Tables", tables],
   models: ["Read models", models],
   run: ["Run", run],
 };

@@ -47,9 +47,9 @@ export async function processes(tenant) {
 /** @param {string} tenant */
 export const timers = async (tenant) => card("", await paged(/** @type {Columns<API.Timer>} */ ({
   Due: (t) => [when(t.due), t.cron && h("div", h("code", t.cron))],
-  Command: (t) => [t.command, " ", streamLink(tenant, t.aggregate, t.aggregate_id)],
+  Command: (t) => [t.command, " ", t.aggregate && streamLink(tenant, t.aggregate, t.aggregate_id)],
   Payload: (t) => brief(t.payload),
-  "Or else": ({ or_else: f }) => f && [f.command, " ", streamLink(tenant, f.aggregate, f.aggregate_id)],
+  "Or else": ({ or_else: f }) => f && [f.command, " ", f.aggregate && streamLink(tenant, f.aggregate, f.aggregate_id)],
   Attempts: (t) => (t.retry?.attempts ? `up to ${count(t.retry.attempts)}` : ""),
   Id: (t) => h("code.soft", t.id),
   "": (t) => action("Cancel", "Cancel this timer?", () => api(["tenants", tenant, "timers", t.id], { method: "DELETE" })),

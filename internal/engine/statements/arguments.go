@@ -1,4 +1,4 @@
-package readmodel
+package statements
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/actord/actord/internal/engine/catalog"
@@ -22,8 +23,8 @@ const (
 	looseDigits = 80
 )
 
-// value is a parameter. The zero value is NULL.
-type value struct {
+// Value is a parameter. The zero value is NULL.
+type Value struct {
 	kind    sqlitewriter.Kind
 	integer int64
 	real    float64
@@ -31,32 +32,33 @@ type value struct {
 	text string
 }
 
-func integerValue(n int64) value  { return value{kind: sqlitewriter.Integer, integer: n} }
-func realValue(f float64) value   { return value{kind: sqlitewriter.Real, real: f} }
-func textValue(text string) value { return value{kind: sqlitewriter.Text, text: text} }
-func blobValue(data string) value { return value{kind: sqlitewriter.Blob, text: data} }
+func integerValue(n int64) Value  { return Value{kind: sqlitewriter.Integer, integer: n} }
+func realValue(f float64) Value   { return Value{kind: sqlitewriter.Real, real: f} }
+func textValue(text string) Value { return Value{kind: sqlitewriter.Text, text: text} }
+func blobValue(data string) Value { return Value{kind: sqlitewriter.Blob, text: data} }
 
-func isStatement(model *catalog.Model, index int64, selects bool) bool {
-	return index >= 0 && index < int64(len(model.Statements)) && selects == (model.Statements[index].Row != nil)
-}
-
-// argReader turns statements' arguments, each a JSON object, into parameters.
+// argReader holds what reading arguments allocates.
 type argReader struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 }
 
-func (r *argReader) read(model *catalog.Model, statement int64, args []byte) ([]value, error) {
-	params := model.SQL[statement].Params
+var argReaders = sync.Pool{New: func() any { return new(argReader) }}
+
+// Arguments turns a JSON object into a statement's parameters.
+func Arguments(statement *catalog.Statement, args []byte) ([]Value, error) {
+	params := statement.Params
 	if len(params) == 0 {
 		return nil, nil
 	}
+	r := argReaders.Get().(*argReader)
+	defer argReaders.Put(r)
 	r.input = *bytes.NewBuffer(args)
 	r.decoder.Reset(&r.input, jsontext.AllowDuplicateNames(true))
 	if open, err := r.decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil, errors.New("a statement's arguments are no JSON object")
 	}
-	values := make([]value, len(params))
+	values, given := make([]Value, len(params)), 0
 	for r.decoder.PeekKind() == '"' {
 		quoted, err := r.decoder.ReadValue()
 		if err != nil {
@@ -70,17 +72,22 @@ func (r *argReader) read(model *catalog.Model, statement int64, args []byte) ([]
 		if at < 0 {
 			continue
 		}
-		if values[at], err = fieldOf(model.Statements[statement].Args, params[at], model.TypedValues).value(json); err != nil {
+		given++
+		if values[at], err = fieldOf(statement.Args, params[at], statement.Typed).value(json); err != nil {
 			return nil, fmt.Errorf("the parameter :%s: %w", params[at], err)
 		}
+	}
+	// A struct leaves out its nil fields, but a map has all that it was given.
+	if given < len(params) && statement.Args != nil && statement.Args.Values != nil {
+		return nil, fmt.Errorf("the map lacks one of the parameters %v", params)
 	}
 	return values, nil
 }
 
-func (f field) value(json jsontext.Value) (value, error) {
+func (f field) value(json jsontext.Value) (Value, error) {
 	switch kind := json.Kind(); {
 	case kind == 'n':
-		return value{}, nil
+		return Value{}, nil
 	case f.class == raw || kind == '{' || kind == '[':
 		return textValue(string(json)), nil
 	case kind == '0':
@@ -96,7 +103,7 @@ func (f field) value(json jsontext.Value) (value, error) {
 	}
 }
 
-func (f field) string(json jsontext.Value) (value, error) {
+func (f field) string(json jsontext.Value) (Value, error) {
 	var buf [64]byte
 	unquoted, _ := jsontext.AppendUnquote(buf[:0], json)
 	switch text := string(unquoted); {
@@ -123,7 +130,7 @@ func isDocument(text jsontext.Value) bool {
 	return len(text) > 0 && (text[0] == '{' || text[0] == '[') && text.IsValid()
 }
 
-func (f field) number(number string) (value, error) {
+func (f field) number(number string) (Value, error) {
 	n, err := strconv.ParseInt(number, 10, 64)
 	switch {
 	case err == nil && f.class != float:
@@ -131,7 +138,7 @@ func (f field) number(number string) (value, error) {
 	case f.class == integer && isDigits(number):
 		return blobValue(padded(number, uint64Digits)), nil
 	case f.class == integer:
-		return value{}, err
+		return Value{}, err
 	case f.class == loose && isDigits(number):
 		return blobValue(padded(number, looseDigits)), nil
 	}
@@ -153,7 +160,8 @@ func significantDigits(number string) string {
 	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
 }
 
-func bind(statement *sqlitewriter.Statement, values []value) *sqlitewriter.Statement {
+// Bind gives a statement its parameters.
+func Bind(statement *sqlitewriter.Statement, values []Value) *sqlitewriter.Statement {
 	for i := range values {
 		switch v := &values[i]; v.kind {
 		case sqlitewriter.Integer:

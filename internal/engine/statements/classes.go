@@ -1,6 +1,7 @@
-package readmodel
+package statements
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -42,13 +43,15 @@ type field struct {
 	nullable bool
 }
 
-// fieldOf describes a property of object, which may be nil. typed is the model's TypedValues.
+// fieldOf describes a property of object, which may be nil. typed is the statement's.
 func fieldOf(object *app.Schema, name string, typed bool) field {
-	if object == nil || object.Properties[name] == nil {
+	if object == nil {
 		return field{}
 	}
-	schema := object.Properties[name]
+	schema := cmp.Or(object.Properties[name], object.Values)
 	switch {
+	case schema == nil:
+		return field{}
 	case schema.Type == "integer":
 		return field{class: integer, nullable: schema.Nullable}
 	case schema.Type == "object" || schema.Type == "array":

@@ -1,4 +1,4 @@
-package readmodel
+package statements
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -21,13 +22,13 @@ type column struct {
 	name string
 }
 
-func columnsOf(statement *sqlitewriter.Statement, prefix string, row *app.Schema, typed bool) []column {
+func columnsOf(statement *sqlitewriter.Statement, prefix string, declared *catalog.Statement) []column {
 	columns := make([]column, len(statement.Columns()))
 	for i, name := range statement.Columns() {
 		name = strings.TrimPrefix(name, prefix)
-		columns[i] = column{fieldOf(row, name, typed), name}
+		columns[i] = column{fieldOf(declared.Row, name, declared.Typed), name}
 		// A typed row leaves out NULL, which its reader could take for JSON's null.
-		columns[i].nullable = columns[i].nullable && typed
+		columns[i].nullable = columns[i].nullable && declared.Typed
 	}
 	return columns
 }
@@ -53,7 +54,7 @@ func appendRows(out []byte, statement *sqlitewriter.Statement, columns []column,
 				return nil, app.Errorf(app.HandlerFailed, "the column %s: %v", c.name, err)
 			}
 			if len(out) > maxBytes {
-				return nil, app.Errorf(app.TooLarge, "the query's rows are past the limit of %d bytes", maxBytes)
+				return nil, app.Errorf(app.TooLarge, "the statement's rows are past the limit of %d bytes", maxBytes)
 			}
 		}
 		out = append(out, '}')
