@@ -5,9 +5,11 @@ package actord
 
 import "embed"
 
-// Source is this module without its command, examples and benchmark.
+// Source has this module's libraries. A copy takes from it only what an app's imports lead to.
+//
+// The top folders are named, since a wildcard would also match an app that was
+// made inside the checkout, and embedding another module fails the build.
 //
 //go:embed go.mod go.sum LICENSE
-//go:embed actor app apptest client reactions sdk server shard sqlitewriter wasmhost/*.go
-//go:embed internal/base internal/codec internal/edge internal/engine internal/storage internal/testkit/rig internal/tools/build/*.go
+//go:embed actor app apptest client internal reactions sdk server shard sqlitewriter wasmhost
 var Source embed.FS

@@ -14,24 +14,11 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/tools/build"
-	"github.com/actord/actord/internal/tools/scaffold"
 	"github.com/actord/actord/server"
 )
 
 // quietTime lets an editor finish saving.
 const quietTime = 150 * time.Millisecond
-
-type initCommand struct {
-	Dir string `arg:"" help:"The folder for the new app."`
-}
-
-func (c *initCommand) Run(t *terminal) error {
-	name, err := scaffold.New(c.Dir)
-	if err == nil {
-		fmt.Fprintf(t.out, "wrote the app %s. Next:\n  cd %s\n  go test ./...\n  actord dev .\n", name, shellQuote(c.Dir))
-	}
-	return err
-}
 
 type devCommand struct {
 	Dirs  []string `arg:"" name:"dir" help:"A Go package of handlers, or a WASM file."`

@@ -19,11 +19,12 @@ import (
 )
 
 type commands struct {
-	Init   initCommand   `cmd:"" group:"Serve" help:"Write a new app."`
-	Dev    devCommand    `cmd:"" group:"Serve" help:"Serve handlers on loopback without tokens, and redeploy them on save."`
-	Serve  serveCommand  `cmd:"" group:"Serve" help:"Run the production server."`
-	Build  buildCommand  `cmd:"" group:"Deploy" help:"Build a Go package of handlers to WASM."`
-	Deploy deployCommand `cmd:"" group:"Deploy" help:"Deploy a WASM file, or a Go package of handlers."`
+	Init    initCommand    `cmd:"" group:"Serve" help:"Write a new app."`
+	Upgrade upgradeCommand `cmd:"" group:"Serve" help:"Bring an app's SDK up to this binary's."`
+	Dev     devCommand     `cmd:"" group:"Serve" help:"Serve handlers on loopback without tokens, and redeploy them on save."`
+	Serve   serveCommand   `cmd:"" group:"Serve" help:"Run the production server."`
+	Build   buildCommand   `cmd:"" group:"Deploy" help:"Build a Go package of handlers to WASM."`
+	Deploy  deployCommand  `cmd:"" group:"Deploy" help:"Deploy a WASM file, or a Go package of handlers."`
 
 	Modules modulesCommand `cmd:"" group:"Deploy" help:"Work with the deployed modules."`
 	Bench   benchCommand   `cmd:"" group:"Deploy" help:"Measure one tenant's throughput and latency with a module, on this disk."`

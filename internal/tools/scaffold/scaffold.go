@@ -1,28 +1,24 @@
-// Package scaffold writes a new app.
+// Package scaffold writes a new app, and keeps an app's actord up to date.
+//
+// An app requires a published release like any other module. Of a release that
+// nobody can download, it gets a copy with only the packages that it needs.
 package scaffold
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
-	"github.com/actord/actord"
 	"github.com/actord/actord/app"
 )
-
-// copyDir is where an app keeps actord's source. It is a module of its own, so
-// the app's `go test ./...` passes it by.
-const copyDir = "third_party/actord"
 
 // assertions is the library that a new app's test imports.
 const assertions = "github.com/stretchr/testify"
@@ -32,8 +28,8 @@ var template embed.FS
 
 var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
 
-// New writes an app into dir, and returns its name. It replaces no file.
-func New(dir string) (name string, err error) {
+// New writes an app that depends on the release into dir, and returns its name. It replaces no file.
+func New(ctx context.Context, dir string, release Release, log io.Writer) (name string, err error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
@@ -42,62 +38,48 @@ func New(dir string) (name string, err error) {
 	if name = name[:min(len(name), app.MaxNameBytes)]; name == "" {
 		name = "app"
 	}
-	files, err := appFiles(name)
+	files, err := appFiles(name, release)
 	if err != nil {
 		return "", err
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
+	taken := files.paths()
+	if !release.published() {
+		taken = append(taken, copyDir)
+	}
+	for _, path := range taken {
 		if _, err := os.Lstat(filepath.Join(dir, path)); !errors.Is(err, fs.ErrNotExist) {
 			return "", fmt.Errorf("%s is in the way; give a new or empty folder", filepath.Join(dir, path))
 		}
 	}
-	for path, content := range files {
-		path = filepath.Join(dir, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return "", err
-		}
-		if err := os.WriteFile(path, content, 0o644); err != nil {
-			return "", err
-		}
+	if err := files.write(dir); err != nil {
+		return "", err
 	}
+	// Starting from all of actord's requirements keeps each at the version that actord is tested with.
+	tidy(ctx, absolute, moduleFiles{mod: files["go.mod"], sum: files["go.sum"]}, log)
 	return name, nil
 }
 
-func appFiles(name string) (map[string][]byte, error) {
-	files := map[string][]byte{".gitignore": []byte("actord-data/\n*.wasm\n")}
-	err := fs.WalkDir(actord.Source, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata/") {
-			files[copyDir+"/"+path], err = actord.Source.ReadFile(path)
-		}
-		return err
-	})
+func appFiles(name string, release Release) (tree, error) {
+	// The domain keeps an app named "log" or "time" from clashing with the standard library.
+	module, err := release.requiredBy(moduleFiles{mod: []byte("module example.com/" + name)}, "")
 	if err != nil {
 		return nil, err
 	}
+	if module, err = release.completed(module); err != nil {
+		return nil, err
+	}
+	files := tree{".gitignore": []byte("actord-data/\n*.wasm\n"), "go.mod": module.mod, "go.sum": module.sum}
 	templates, _ := template.ReadDir("template")
 	for _, entry := range templates {
 		content, _ := template.ReadFile("template/" + entry.Name())
 		files[strings.TrimSuffix(entry.Name(), ".txt")] = bytes.ReplaceAll(content, []byte("APP_NAME"), []byte(name))
 	}
-	files["go.sum"] = files[copyDir+"/go.sum"]
-	files["go.mod"], err = goMod(name, files[copyDir+"/go.mod"])
+	if release.published() {
+		return files, nil
+	}
+	copied, err := release.copyFor(nil)
+	for path, content := range copied {
+		files[copyDir+"/"+path] = content
+	}
 	return files, err
-}
-
-// goMod lists actord's requirements as the app's own, so that it builds without `go mod tidy`.
-func goMod(name string, own []byte) ([]byte, error) {
-	product, err := modfile.Parse("go.mod", own, nil)
-	if err != nil {
-		return nil, err
-	}
-	var file modfile.File
-	path := product.Module.Mod.Path
-	// The domain keeps an app named "log" or "time" from clashing with the standard library.
-	err = errors.Join(file.AddModuleStmt("example.com/"+name), file.AddGoStmt(product.Go.Version), file.AddReplace(path, "", "./"+copyDir, ""))
-	file.AddNewRequire(path, "v0.0.0", false)
-	for _, required := range product.Require {
-		file.AddNewRequire(required.Mod.Path, required.Mod.Version, required.Mod.Path != assertions)
-	}
-	file.Cleanup()
-	return modfile.Format(file.Syntax), err
 }
