@@ -28,6 +28,7 @@ func TestANewAppPassesItsTestAndIsRedeployedOnSave(t *testing.T) {
 	scratch := &daemon{Client: client.New("", ""), t: t}
 	require.Contains(t, scratch.cli("init", dir), "my-app")
 	scratch.fails("is in the way", "init", dir)
+	require.Contains(t, scratch.cli("upgrade", dir), "nothing to do")
 	test := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "./...")
 	test.Dir = dir
 	output, err := test.CombinedOutput()
