@@ -3,6 +3,7 @@ package reactions
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/storage/store"
@@ -22,6 +23,8 @@ type claim struct {
 	revision int64
 	// finish adds the kind's own writes to the batch of a run that succeeded.
 	finish func(*shard.Shard, *store.Batch)
+	// hold is the context of the last Hold.
+	hold atomic.Pointer[context.Context]
 
 	// These belong to the actor.
 	queue       string
@@ -89,7 +92,7 @@ func (c *claim) kindName() string { return c.task.Kind }
 
 func (c *claim) run(a *attempt) error {
 	e, task := a.engine, c.task
-	ctx, cancel := context.WithTimeout(c.ctx, e.limits.AttemptTime)
+	ctx, cancel := e.withTimeout(context.WithValue(c.ctx, claimKey{}, c), e.limits.AttemptTime)
 	defer cancel()
 	a.ctx, a.catalog, a.handler, a.number = ctx, e.catalog(), task.Handler, task.Attempts+1
 	a.era, c.revision, c.finish = c.era, a.catalog.Revision, func(*shard.Shard, *store.Batch) {}

@@ -23,6 +23,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"time"
 	"uuid"
 
 	"github.com/actord/actord/app"
@@ -46,6 +47,8 @@ type Config struct {
 	Router    Router
 	Publisher Publisher
 	Tracer    observe.Tracer
+	// WithTimeout, if set, stands in for context.WithTimeout where an attempt gets its time limit.
+	WithTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 }
 
 // Engine is a node's shards together with their reactions.
@@ -71,6 +74,9 @@ type Engine struct {
 	operations  identityLocks
 	// stopWatching ends watchClock.
 	stopWatching func()
+	withTimeout  func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+	// everHeld is set by the first Hold.
+	everHeld atomic.Bool
 
 	// holder tells this process's claims from those of a dead one.
 	holder int64
@@ -94,6 +100,9 @@ func New(config Config) *Engine {
 		limits: config.Shards.Limits, clock: config.Shards.Clock, log: config.Shards.Log,
 		holder: rand.Int64(), slots: newSlots(config.Shards.Limits.Attempts),
 		operations: identityLocks{unlocked: map[store.ID]chan struct{}{}},
+	}
+	if e.withTimeout = config.WithTimeout; e.withTimeout == nil {
+		e.withTimeout = context.WithTimeout
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	config.Shards.Reactor = e.newScheduler

@@ -89,7 +89,7 @@ func (e *Engine) operate(ctx context.Context, op *operation) shard.Result {
 		defer e.operations.unlock(op.Identity)
 	}
 	var cancel context.CancelFunc
-	op.ctx, cancel = context.WithTimeout(ctx, e.limits.AttemptTime)
+	op.ctx, cancel = e.withTimeout(ctx, e.limits.AttemptTime)
 	defer cancel()
 
 	from, answered := shard.Engine, false

@@ -96,7 +96,7 @@ func (s *scheduler) Committed(err error) {
 	default:
 		s.alarm.storageDelay = 0
 		s.counter.count()
-		if s.runner.busy() || s.runner.movedTasks || s.expediter.busy() || s.fanOut.catchingUp {
+		if s.runner.progressing() || s.runner.movedTasks || s.expediter.busy() || s.fanOut.catchingUp {
 			return
 		}
 	}
