@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -44,6 +45,8 @@ type Config struct {
 	// Meter and Tracer may be nil.
 	Meter  observe.Meter
 	Tracer observe.Tracer
+	// WithTimeout is as in reactions.Config.
+	WithTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 }
 
 // Cluster holds what a member of a cluster uses in the place of a lone node's own parts.
@@ -151,6 +154,7 @@ func (n *Node) wire(services reactions.Services) {
 			Meter: config.Meter, Observers: []shard.Observer{n.Feeds}, Paused: n.Deployer.restoring,
 		},
 		Models: n.Models, Catalog: deployed, Services: services, Publisher: config.Publisher, Tracer: config.Tracer,
+		WithTimeout: config.WithTimeout,
 	}
 	if config.Cluster != nil {
 		n.Index, engine.Router = config.Cluster.Index, config.Cluster.Router
