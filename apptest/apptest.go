@@ -4,6 +4,9 @@
 // the test moves it. Handlers run natively, so tests take milliseconds and a
 // debugger works. Natively, a command that writes to its state also fails.
 //
+// A test can crash the server ([App.Crash]), let a service hang while time moves
+// ([App.Hang]), deploy changed code ([App.Deploy]) and read the log ([App.Log]).
+//
 // When a test ends, every aggregate's events are folded again from the start. The
 // test fails if that gives another state, as it does when an Apply reads the
 // clock, random numbers or a variable that changes.
@@ -16,13 +19,15 @@ import (
 	"cmp"
 	"net/http"
 	"os"
+	"slices"
 	"testing"
-	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/base/clock"
 	"github.com/actord/actord/internal/engine/node"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/sdk"
 )
 
@@ -31,75 +36,61 @@ const WASMVariable = "ACTORD_TEST_WASM"
 
 // App is a running app, seen from one tenant. That is "test" unless Tenant says otherwise.
 type App struct {
-	rig    *rig.Rig
+	*shared
 	client *client.Client
 	tenant string
 	key    string
 	caller app.Caller
 }
 
-// Option changes how New sets up an App.
-type Option func(*setup)
-
-type setup struct {
-	dirs    []string
-	options []rig.Option
-}
-
-// Service stands handler in for the outside service of that name.
-func Service(name string, handler http.Handler) Option {
-	return func(s *setup) { s.options = append(s.options, rig.Service(name, handler)) }
-}
-
-// HookSecret gives a webhook its secret.
-func HookSecret(name, secret string) Option {
-	return func(s *setup) {
-		s.options = append(s.options, func(config *node.Config) { config.Hooks[name] = []byte(secret) })
-	}
-}
-
-// Alongside also deploys the handlers in another folder, as WASM.
-func Alongside(dir string) Option {
-	return func(s *setup) { s.dirs = append(s.dirs, dir) }
-}
-
-// Limits changes the server's limits from their defaults.
-func Limits(change func(*app.Limits)) Option {
-	return func(s *setup) {
-		s.options = append(s.options, func(config *node.Config) { change(&config.Limits) })
-	}
+// shared is what all views of an App have in common.
+type shared struct {
+	rig      *rig.Rig
+	life     *life
+	attempts *attempts
+	services map[string]*service
+	log      *logbook
+	deployer *deployer
 }
 
 // New starts an App with module, which must be that of the package under test.
 func New(tb testing.TB, module *sdk.Module, options ...Option) *App {
 	tb.Helper()
-	var s setup
+	s := setup{start: rig.Epoch, first: module, services: map[string]http.Handler{}}
 	for _, option := range options {
 		option(&s)
 	}
-	modules := []app.Module{module}
-	if wasm := os.Getenv(WASMVariable); wasm != "" && wasm != "0" {
-		modules[0] = rig.WASM(tb, ".")
+	routeHandlerLogs()
+	manual := clock.NewManual(s.start)
+	all := &shared{life: &life{}, attempts: newAttempts(manual), services: map[string]*service{}}
+	all.log = &logbook{life: all.life}
+	for name, handler := range s.services {
+		all.services[name] = &service{next: rig.Transport{Handler: handler}, life: all.life, attempts: all.attempts}
 	}
+	all.rig = rig.New(tb, nil, append(s.options, func(config *node.Config) {
+		config.Clock, config.WithTimeout, config.Log = manual, all.attempts.withTimeout, all.log.logger(config.Log.Handler())
+		for name, service := range all.services {
+			config.Services[name] = reactions.Service{URL: "http://" + name + ".test", Transport: service}
+		}
+	})...)
+	all.rig.Clock = manual
+	all.deployer = &deployer{rig: all.rig, own: module, asWASM: !slices.Contains([]string{"", "0"}, os.Getenv(WASMVariable))}
+	a := &App{shared: all, client: all.rig.Client, tenant: "test", caller: app.Caller{Role: app.Admin}}
+	a.client.HTTP = &http.Client{Transport: rig.Transport{Handler: a.Handler()}}
+
+	modules := []app.Module{s.first}
 	for _, dir := range s.dirs {
-		modules = append(modules, rig.WASM(tb, dir))
+		modules = append(modules, Build(tb, dir))
 	}
-	r := rig.New(tb, modules, s.options...)
-	tb.Cleanup(func() { checkFolds(r) })
-	return &App{rig: r, client: r.Client, tenant: "test", caller: app.Caller{Role: app.Admin}}
+	a.Deploy(modules...)
+	tb.Cleanup(func() { checkFolds(all.rig, all.deployer.forced) })
+	return a
 }
 
 // Tenant returns the same app, seen from another tenant.
 func (a *App) Tenant(name string) *App {
 	other := *a
 	other.tenant = name
-	return &other
-}
-
-// WithKey returns the app with an idempotency key on all its requests.
-func (a *App) WithKey(key string) *App {
-	other := *a
-	other.key = key
 	return &other
 }
 
@@ -139,32 +130,7 @@ func (a *App) with(request client.TokenRequest) *App {
 }
 
 // Handler is the app's HTTP API, for an httptest.Server or a webhook's delivery.
-func (a *App) Handler() http.Handler { return a.rig }
+func (a *App) Handler() http.Handler { return a.life.guard(a.rig) }
 
 // Client calls the app's HTTP API, for what this package has no shorthand for.
 func (a *App) Client() *client.Client { return a.client }
-
-// Now returns the app's time.
-func (a *App) Now() time.Time { return client.Time(a.rig.Clock.Now()) }
-
-// RunUntilIdle returns when no reaction, timer or send is running or due, in
-// any tenant. A retry waits for the clock, so it needs Advance.
-func (a *App) RunUntilIdle() {
-	a.rig.TB.Helper()
-	a.rig.Settle()
-}
-
-// Advance lets time pass. Each timer, deadline and retry on the way runs at its
-// own moment, with all that follows from it.
-func (a *App) Advance(span time.Duration) {
-	a.rig.TB.Helper()
-	a.rig.Advance(span)
-}
-
-// Restart stops the server, lets downtime pass and starts it on the same files.
-func (a *App) Restart(downtime time.Duration) {
-	a.rig.TB.Helper()
-	a.rig.Stop()
-	a.rig.Clock.Advance(downtime)
-	a.rig.Start()
-}

@@ -16,7 +16,8 @@ import (
 const refoldEvents = 100
 
 // checkFolds fails the test for each aggregate whose state is not what its events give.
-func checkFolds(r *rig.Rig) {
+// If a deploy was forced, it passes over the streams that can no longer be read.
+func checkFolds(r *rig.Rig, forced bool) {
 	if r.TB.Failed() || r.Node == nil {
 		return
 	}
@@ -32,17 +33,20 @@ func checkFolds(r *rig.Rig) {
 			streams[stream] = append(streams[stream], app.Fact{Type: e.Type, SchemaVersion: e.SchemaVersion, Payload: e.Payload})
 		}
 		for stream, facts := range streams {
-			checkFold(ctx, r, stream, facts)
+			checkFold(ctx, r, stream, facts, forced)
 		}
 	}
 }
 
-func checkFold(ctx context.Context, r *rig.Rig, stream app.Target, facts []app.Fact) {
+func checkFold(ctx context.Context, r *rig.Rig, stream app.Target, facts []app.Fact, forced bool) {
 	aggregate, err := r.Node.Catalog().Aggregate(stream.Aggregate)
 	if err != nil {
 		return // a process, whose state is stored and not folded
 	}
 	served, err := r.Client.State(ctx, stream.Tenant, stream.Aggregate, stream.ID)
+	if err != nil && forced {
+		return
+	}
 	r.Check(err)
 	if served.Version != int64(len(facts)) {
 		return // a reaction is still adding to it

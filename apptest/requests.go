@@ -69,6 +69,32 @@ func Call[In, Out any](a *App, operation sdk.OperationRef[In, Out], in In) (Out,
 	return decode[Out](a, reply.Result), err
 }
 
+// Pending is an operation that the test does not wait for yet.
+type Pending[Out any] struct {
+	app   *App
+	done  chan struct{}
+	reply client.Reply
+	err   error
+}
+
+// Begin is Call without the wait, for an operation that meets a [Hang]. [Hang.Await] tells when it has got there.
+func (a *App) Begin[In, Out any](operation sdk.OperationRef[In, Out], in In) *Pending[Out] {
+	a.rig.TB.Helper()
+	p, r := &Pending[Out]{app: a, done: make(chan struct{})}, request(a, operation.Target(), in)
+	go func() {
+		defer close(p.done)
+		p.reply, p.err = a.client.Run(a.rig.TB.Context(), r)
+	}()
+	return p
+}
+
+// Wait returns what Call would have.
+func (p *Pending[Out]) Wait() (Out, error) {
+	p.app.rig.TB.Helper()
+	<-p.done
+	return decode[Out](p.app, p.reply.Result), p.err
+}
+
 // Query asks a query as a client does. It must succeed.
 func Query[In, Out any](a *App, query sdk.QueryRef[In, Out], in In) Out {
 	a.rig.TB.Helper()
@@ -82,7 +108,7 @@ func (a *App) Retry(letter client.Letter) {
 	a.rig.TB.Helper()
 	_, err := a.rig.Client.RetryLetter(a.rig.TB.Context(), a.tenant, letter.ID, false)
 	a.rig.Check(err)
-	a.rig.Settle()
+	a.RunUntilIdle()
 }
 
 // Skip passes over the failed step of a process, and runs until idle.
@@ -90,7 +116,7 @@ func (a *App) Skip(letter client.Letter) {
 	a.rig.TB.Helper()
 	_, err := a.rig.Client.SkipLetter(a.rig.TB.Context(), a.tenant, letter.ID)
 	a.rig.Check(err)
-	a.rig.Settle()
+	a.RunUntilIdle()
 }
 
 // Discard settles a dead letter without running its work, and runs until idle.
@@ -98,5 +124,5 @@ func (a *App) Discard(letter client.Letter) {
 	a.rig.TB.Helper()
 	_, err := a.rig.Client.DiscardLetter(a.rig.TB.Context(), a.tenant, letter.ID)
 	a.rig.Check(err)
-	a.rig.Settle()
+	a.RunUntilIdle()
 }
