@@ -46,7 +46,7 @@ func newAlarm(in scope) alarm {
 	return alarm{scope: in, due: store.Never, at: store.Never, cancel: func() {}}
 }
 
-// set sets the timer for the first task that is not due yet. A task that is due
+// set sets the timer for the first task that is not due yet, or for a sweep of keys. A task that is due
 // but has to wait needs none: the end of its wait causes a turn.
 func (a *alarm) set(now int64) {
 	a.due = store.Never
@@ -57,6 +57,9 @@ func (a *alarm) set(now int64) {
 		} else {
 			a.due = 0 // since the index goes by the wall clock, which may be behind the shard's
 		}
+	}
+	if sweep := a.shard.Sweep(); sweep != store.Never {
+		at, a.tasksChanged = min(at, sweep), a.tasksChanged || !a.indexed
 	}
 	a.due = min(a.due, at)
 	if at != a.at {

@@ -29,8 +29,9 @@ type Shard struct {
 	// lastTurn is when the latest turn began, in nanoseconds since 1970. Any goroutine may read it.
 	lastTurn atomic.Int64
 	// now is the latest reading of Now.
-	now  int64
-	keys keyClock
+	now   int64
+	keys  keyClock
+	sweep sweep
 
 	// gates has an entry for each stream that is locked or being folded.
 	gates map[store.Key]*gate
@@ -164,7 +165,7 @@ func (s *Shard) open(create bool) error {
 		return s.failure
 	}
 	s.idPrefix = strings.ToLower(rand.Text()[:14]) + "-"
-	s.keys, s.failedMigrations = keyClock{}, nil
+	s.keys, s.sweep, s.failedMigrations = keyClock{}, sweep{}, nil
 	s.followClock()
 	if s.store.Birth() == 0 {
 		s.markBirth()

@@ -61,12 +61,14 @@ func authorize(_ *libc.TLS, db uintptr, code int32, first, second, database, _ u
 	if a.database != "temp" && c.allows(a) || c.guard.Scope != nil && c.guard.allowsInScope(a) {
 		return lib.SQLITE_OK
 	}
-	c.guard.denied = c.guard.foreignName(a)
+	if c.guard.Scope != nil {
+		c.guard.refusal = c.guard.explain(a)
+	}
 	return lib.SQLITE_DENY
 }
 
-// foreignName returns the name for which an action is refused, if it is for one.
-func (g *Guard) foreignName(a action) string {
+// explain says why an action is refused, unless SQLite's own message does.
+func (g *Guard) explain(a action) string {
 	names := []string{a.first}
 	switch a.code {
 	case lib.SQLITE_FUNCTION:
@@ -77,7 +79,10 @@ func (g *Guard) foreignName(a action) string {
 		names = []string{a.second, a.first}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return !g.owns(name) }); i >= 0 {
-		return names[i]
+		return names[i] + " " + g.Scope.Refusal
+	}
+	if g.May == MayRead {
+		return "it may only read, but changes " + a.first
 	}
 	return ""
 }

@@ -33,6 +33,8 @@ type Edit struct {
 	changes   []Change
 	// maxPages is how large the file may grow.
 	maxPages uint32
+	// overflowed stays set when SQLite undoes what was past a limit.
+	overflowed bool
 	// migrates leaves foreign keys unchecked until the end, so that a table can be replaced without its cascades.
 	migrates bool
 	// usedLastID says that a row has got the largest id there is.
@@ -120,7 +122,8 @@ func (c *conn) pages() uint32 {
 }
 
 func (e *Edit) oversized() bool {
-	return max(e.bytes, e.keyBytes) > e.maxBytes || e.w.pages() > e.maxPages
+	e.overflowed = e.overflowed || max(e.bytes, e.keyBytes) > e.maxBytes || e.w.pages() > e.maxPages
+	return e.overflowed
 }
 
 func (e *Edit) tooLarge() *Fault {
@@ -206,7 +209,7 @@ func (e *Edit) Define(guard *Guard, sql string) error {
 }
 
 func (e *Edit) touchAll(name string) {
-	if l := e.w.layout(name); l != nil {
+	if l := e.w.layout(name); l != nil && !l.unreachable {
 		table := e.table([]byte(name))
 		for row := range e.w.Read(l.selectKeys).Rows() {
 			if e.touch(table, row.appendAll(nil)); e.oversized() {

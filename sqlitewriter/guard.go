@@ -32,8 +32,8 @@ type Guard struct {
 	overflowed bool
 	// edit is set while one runs the SQL.
 	edit *Edit
-	// denied is the last name that the SQL was refused.
-	denied string
+	// refusal says why the SQL was last refused something, if that can be told.
+	refusal string
 }
 
 // Fault is guarded SQL's own failure, which does not stick.
@@ -180,8 +180,8 @@ func (g *Guard) describe(failure *Error) *Fault {
 		f.Message += fmt.Sprintf("; the limit is %d bytes", g.MaxBytes)
 	case failure.Code == lib.SQLITE_CORRUPT_VTAB:
 		f.Message = "a full-text index does not agree with its table: " + f.Message
-	case g.Scope != nil && g.denied != "":
-		f.Message += fmt.Sprintf("; %s %s", g.denied, g.Scope.Refusal)
+	case g.refusal != "":
+		f.Message += "; " + g.refusal
 	}
 	if g.Prefix != "" {
 		f.Message = strings.ReplaceAll(f.Message, g.Prefix, "")

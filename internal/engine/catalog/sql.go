@@ -25,8 +25,11 @@ func (s SQL) With(prefix string) string { return strings.Join(s.parts, prefix) }
 // CheckSelect refuses all but one statement that begins as a SELECT does.
 func CheckSelect(sql string) error {
 	all := splitStatements(strings.TrimPrefix(sql, byteOrderMark))
-	if len(all) != 1 || strings.Contains(sql, "\x00") || !all[0][0].is("select", "with", "values", "explain") {
-		return errors.New("it must be exactly one SELECT statement")
+	if len(all) != 1 || strings.Contains(sql, "\x00") {
+		return errors.New("it must be exactly one statement")
+	}
+	if verb := slices.IndexFunc(all[0], func(t token) bool { return !t.is("explain", "query", "plan") }); verb < 0 || !all[0][verb].is("select", "with", "values") {
+		return errors.New("it must be a SELECT")
 	}
 	if slices.ContainsFunc(all[0], func(t token) bool { return strings.ContainsAny(t.text[:1], ":?@$#") }) {
 		return errors.New("it must have no parameters")

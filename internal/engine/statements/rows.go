@@ -28,7 +28,7 @@ func columnsOf(statement *sqlitewriter.Statement, prefix string, declared *catal
 		name = strings.TrimPrefix(name, prefix)
 		columns[i] = column{fieldOf(declared.Row, name, declared.Typed), name}
 		// A typed row leaves out NULL, which its reader could take for JSON's null.
-		columns[i].nullable = columns[i].nullable && declared.Typed
+		columns[i].nullable = columns[i].nullable && declared.Typed && declared.Row.Values == nil
 	}
 	return columns
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -15,6 +16,8 @@ const Never = math.MaxInt64
 const (
 	// sweepRows bounds the records that one Tidy removes.
 	sweepRows = 1024
+	// fewRecords take too little room to wake a tenant for.
+	fewRecords = 2048
 	// sweepSlack lets expired records gather, so that not every commit removes a few.
 	sweepSlack = int64(time.Minute / time.Microsecond)
 	// A record with a longer window than this is moved to the end of the table
@@ -48,14 +51,17 @@ type Ledger struct {
 	floor, next int64
 	// sweepAt is when the oldest row is next worth a look.
 	sweepAt int64
-	tail    map[ID]int64
+	// middleExpires caches when the record in the middle does, or is 0.
+	middleExpires int64
+	tail          map[ID]int64
 	// runs cover the rows before the tail, oldest first.
 	runs    []*run
 	merge   *merge
 	garbage []int64
 }
 
-func (l *Ledger) load() {
+// Load reads the index, without which Tidy leaves the ledger alone.
+func (l *Ledger) Load() {
 	if l.tail != nil {
 		return
 	}
@@ -82,7 +88,7 @@ func readID(row *sqlitewriter.Row) (id ID) {
 }
 
 func (l *Ledger) append(r *Record) {
-	l.load()
+	l.Load()
 	insert := l.db.Write(l.insertSQL)
 	if l.floor < l.next {
 		insert.Null() // which appends without a search
@@ -113,8 +119,21 @@ func (l *Ledger) LastStored() int64 {
 	return l.db.Read(`SELECT stored FROM actord_` + l.table + ` ORDER BY seq DESC LIMIT 1`).Scalar()
 }
 
+// HalfExpired is when about half of the records can be removed, or Never if they are few.
+func (l *Ledger) HalfExpired() int64 {
+	if l.tail != nil && l.next-l.floor <= fewRecords {
+		return Never
+	}
+	if l.middleExpires == 0 || l.middleExpires == Never && l.tail != nil {
+		first, last := `(SELECT min(seq) FROM actord_`+l.table+`)`, `(SELECT max(seq) FROM actord_`+l.table+`)`
+		query := l.db.Read(`SELECT expires FROM actord_` + l.table + ` WHERE seq = (` + first + ` + ` + last + `) / 2 AND ` + last + ` - ` + first + ` >= ?`)
+		l.middleExpires = cmp.Or(query.Int(fewRecords).Scalar(), Never)
+	}
+	return max(l.middleExpires, l.sweepAt)
+}
+
 func (l *Ledger) newest(id ID) *Record {
-	l.load()
+	l.Load()
 	if seq, ok := l.tail[id]; ok {
 		return l.record(seq)
 	}
@@ -170,6 +189,6 @@ func (l *Ledger) sweep(now int64) (more bool) {
 		return false
 	}
 	l.db.Write(`DELETE FROM actord_` + l.table + ` WHERE seq < ?`).Int(end).Run()
-	l.floor = end
+	l.floor, l.middleExpires = end, 0
 	return more && l.floor < l.next
 }
