@@ -69,3 +69,16 @@ func checkFunds(ctx context.Context, c *client.Client) error {
 	}
 	return nil
 }
+
+// checkVaultFunds is checkFunds for the vaults.
+func checkVaultFunds(ctx context.Context, c *client.Client) error {
+	logs, err := readLogs(ctx, c)
+	if err != nil {
+		return err
+	}
+	held, err := checkVaults(ctx, c, &history{}, logs)
+	if want := int64(len(tenants) * len(wallets) * funds); err == nil && held != want {
+		return fmt.Errorf("%s: the vaults hold %d, and should hold %d", wrongMoney, held, want)
+	}
+	return err
+}

@@ -129,7 +129,7 @@ func (s *simulation) audit() error {
 	return errors.Join(
 		checkOrder(logs), checkKept(&s.history, logs), checkOnce(s.plan.requests, &s.history, logs),
 		checkKeys(s.plan.requests, s.provider), checkEndings(s.plan.requests, &s.history, logs), checkIdle(s.ctx, s.client),
-		checkStates(&s.history, logs), checkMoney(&s.history, logs, money),
+		checkStates(&s.history, logs), checkMoney(&s.history, logs, money), checkVaultMoney(s.ctx, s.client, &s.history, logs),
 		checkTotals(&s.history, logs), checkReadModels(s.ctx, s.client, logs),
 	)
 }

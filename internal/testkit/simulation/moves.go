@@ -37,6 +37,9 @@ func (m *mover) funding(account stream) *request {
 func (m *mover) fundings() (all []*request) {
 	for _, tenant := range tenants {
 		all = append(all, m.closing(tenant))
+		for _, account := range wallets {
+			all = append(all, m.add(stream{tenant: tenant}, "credit", entryOf(account, funds)))
+		}
 	}
 	for _, account := range accounts() {
 		all = append(all, m.funding(account))
@@ -44,10 +47,10 @@ func (m *mover) fundings() (all []*request) {
 	return all
 }
 
-// move is the bank's: a send that may be refunded, or a call and then a dispatch.
+// move is a send that may be refunded, or a call and then a dispatch.
 func (m *mover) move() *request {
 	for {
-		r := pick(m.Rand, m.transfer, m.transfer, m.collect)()
+		r := pick(m.Rand, m.transfer, m.transfer, m.collect, m.wire)()
 		// Some tenants must go without exchanges for a while, or none could be restored alone.
 		if r.Tenant != tenants[0] && !r.names(tenants[0]) || m.IntN(8) == 0 {
 			return r

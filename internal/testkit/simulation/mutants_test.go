@@ -34,6 +34,8 @@ func TestAMissingSafeguardIsCaught(t *testing.T) {
 		{"the sync of a file before a trim", "sqlitewriter/log.go", "w.systemFile(lib.SQLITE_FCNTL_JOURNAL_POINTER).sync()", "", []string{lost, unfinished}},
 		{"the version check", "shard/stage.go", "s.store.Stream(key).Version != v.loaded.Version", "v == nil", []string{wrongState, wrongMoney}},
 		{"the claim check", "reactions/claim.go", "owned := c.runner.claims[c.task.Claim] == c && s.Store().StillClaimed(c.task)", "owned := true", []string{twice}},
+		{"the replay of tables", "internal/storage/store/tables.go", "!batch.edited {", "!batch.edited && batch.Tables[0].SQL != \"\" {", []string{lost}},
+		{"the batches that SQLite drops with its transaction", "internal/storage/store/tables.go", "e.store.reapply()", "e.store.unsaved = nil\n\t\te.store.reapply()", []string{lost, twice, unfinished}},
 		{"the once record", "shard/once.go", "batch.Once = append(batch.Once, record)", "", []string{twice}},
 	} {
 		t.Run(m.name, func(t *testing.T) {

@@ -40,8 +40,8 @@ type request struct {
 	// endings holds each set of events that the request may have led to, once it
 	// was accepted and all work is done.
 	endings [][]effect
-	// inflow is the money that it brings into the bank.
-	inflow int64
+	// These are the money that it brings into the bank, and into the vault.
+	inflow, vaultInflow int64
 	// traps says that its handler never ends well.
 	traps bool
 }
@@ -102,7 +102,7 @@ func (a *author) n() string { return fmt.Sprintf(`{"n":%d}`, a.mark()) }
 // next makes up a request of any kind.
 func (a *author) next() *request {
 	return pick(a.Rand, a.deposit, a.deposit, a.deposit, a.timer, a.withdraw, a.transfer, a.transfer, a.collect,
-		a.count, a.count, a.policy, a.policy, a.operation, a.operation, a.process)()
+		a.count, a.count, a.policy, a.policy, a.operation, a.operation, a.process, a.credit, a.credit, a.credit, a.wire, a.wire, a.overdraw)()
 }
 
 func (a *author) closing(tenant string) *request {

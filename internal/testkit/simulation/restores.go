@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -111,7 +112,7 @@ func (r *restores) round() error {
 	if err := r.settle(); err != nil {
 		return err
 	}
-	return checkFunds(r.ctx, r.client)
+	return errors.Join(checkFunds(r.ctx, r.client), checkVaultFunds(r.ctx, r.client))
 }
 
 // startSlowWork returns the requests whose handlers have taken money, and wait before they pass it on.

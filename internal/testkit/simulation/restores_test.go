@@ -19,7 +19,7 @@ var restoreSeeds = flag.Uint64("restore-seeds", 6, "how many seeds of backups, r
 
 func TestMoneyIsConservedThroughBackupsRestoresAndDeletes(t *testing.T) {
 	bank, ledger := enginetest.Path("examples/bank"), enginetest.Path("examples/ledger")
-	modules := Modules{{Compiled: rig.WASM(t, bank)}, {Compiled: rig.WASM(t, ledger)}, {Compiled: enginetest.Fixture(t)}}
+	modules := Modules{{Compiled: rig.WASM(t, bank)}, {Compiled: rig.WASM(t, ledger)}, {Compiled: enginetest.Fixture(t)}, {Compiled: rig.WASM(t, enginetest.Path("internal/testkit/simulation/vault"))}}
 	seeds := *restoreSeeds
 	if testing.Short() || raceDetector {
 		seeds = 1

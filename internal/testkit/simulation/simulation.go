@@ -35,8 +35,8 @@ type Module struct {
 	File     []byte
 }
 
-// Modules holds the bank, the ledger and the fixture.
-type Modules [3]Module
+// Modules holds the bank, the ledger, the fixture and the vault.
+type Modules [4]Module
 
 // Config describes one run.
 type Config struct {

@@ -41,7 +41,7 @@ func seedCount() int {
 
 func TestGuaranteesHoldThroughFaults(t *testing.T) {
 	bank, ledger := enginetest.Path("examples/bank"), enginetest.Path("examples/ledger")
-	compiled := Modules{{Compiled: rig.WASM(t, bank)}, {Compiled: rig.WASM(t, ledger)}, {Compiled: enginetest.Fixture(t)}}
+	compiled := Modules{{Compiled: rig.WASM(t, bank)}, {Compiled: rig.WASM(t, ledger)}, {Compiled: enginetest.Fixture(t)}, {Compiled: rig.WASM(t, enginetest.Path("internal/testkit/simulation/vault"))}}
 	var mu sync.Mutex
 	var total Report
 	began := time.Now()
