@@ -18,6 +18,7 @@ var (
 	alone       = []string{actord}
 
 	withLedger = setup{modules: []string{"examples/bank", "examples/ledger"}}
+	withShop   = setup{modules: []string{"bench/shop"}}
 	withBoard  = setup{modules: []string{"bench/board"}}
 )
 
@@ -54,6 +55,11 @@ var scenarios = []scenario{
 
 	{name: "broadcast", about: "One event to 5,000 sockets", systems: withWorkerd, setup: withBoard, run: broadcast},
 	{name: "socket", about: "Deposits over 64 sockets and over 64 HTTP connections", systems: alone, run: socketCommands},
+
+	{name: "tables", about: "A transaction that reads a row and writes two, one tenant", systems: withWorkerd, setup: withShop, run: orders(1, 1000)},
+	{name: "tables-tenants", about: "The same, 1,000 tenants", systems: withWorkerd, setup: withShop, run: orders(1000, 10)},
+	{name: "watchers", about: "One change to 1,000 users who watch a query", systems: alone, setup: setup{modules: []string{"examples/todos"}}, run: watchers},
+	{name: "churn", about: "A million updates of ten rows, and the file once their keys have expired", systems: alone, once: true, setup: withShop, run: churn},
 
 	{name: "cluster", about: "One tenant on three synced replicas, and workerd on none", systems: withWorkerd, setup: setup{cluster: true}, run: replicated},
 	{name: "cluster-tenants", about: "1,000 tenants on three synced replicas, and workerd on none", systems: withWorkerd, setup: setup{cluster: true}, run: spread},

@@ -17,9 +17,9 @@ import (
 	"github.com/actord/actord/bench/load"
 )
 
-func (s *system) dial() (*websocket.Conn, error) {
+func (s *system) dial(token string) (*websocket.Conn, error) {
 	conn, _, err := websocket.Dial(s.lab.ctx, s.client.URL+"/v1/tenants/t0/socket", //nolint:bodyclose // the socket has it
-		&websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + s.token}}})
+		&websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}})
 	return conn, err
 }
 
@@ -37,43 +37,58 @@ func expectFrame(conn *websocket.Conn, part string) error {
 
 // broadcast times a post from its request until the last of all sockets has it.
 func broadcast(s *system) (metrics, error) {
-	const sockets, posts = 5000, 31
 	b := &boards{s, make([]atomic.Int64, 1)}
+	post := func(int) error {
+		plan := s.plan(func(_ int64, r *load.Request) { b.post(r, 0, 1) })
+		plan.Connections, plan.Count = 1, 1
+		_, err := load.Run(s.lab.ctx, plan)
+		return err
+	}
+	return s.fanOut(5000, post, func(int) (string, string, error) {
+		return s.token, `{"ref":1,"type":"subscribe","name":"posts"}`, nil
+	}, func(int) string { return "harbour" })
+}
+
+// fanOut opens sockets, each with its token and first frame, and then times changes until all have a frame that shows the change.
+func (s *system) fanOut(sockets int, change func(n int) error, open func(socket int) (token, frame string, err error), shows func(n int) string) (metrics, error) {
+	const changes = 31
 	var arrived sync.WaitGroup
 	var readers errgroup.Group
-	for range sockets {
-		conn, err := s.dial()
+	for i := range sockets {
+		token, frame, err := open(i)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := s.dial(token)
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = conn.CloseNow() }()
 		defer time.AfterFunc(5*time.Minute, func() { _ = conn.CloseNow() }).Stop()
-		if err := ask(conn, []byte(`{"ref":1,"type":"subscribe","name":"posts"}`)); err != nil {
+		if err := ask(conn, []byte(frame)); err != nil {
 			return nil, err
 		}
 		readers.Go(func() (err error) {
-			for range posts {
-				err = then(err, func() error { return expectFrame(conn, "harbour") })
+			for n := range changes {
+				err = then(err, func() error { return expectFrame(conn, shows(n)) })
 				arrived.Done()
 			}
 			return err
 		})
 	}
 	var times []time.Duration
-	for range posts {
+	for n := range changes {
 		time.Sleep(50 * time.Millisecond)
 		arrived.Add(sockets)
-		plan := s.plan(func(_ int64, r *load.Request) { b.post(r, 0, 1) })
-		plan.Connections, plan.Count = 1, 1
 		began := time.Now()
-		if _, err := load.Run(s.lab.ctx, plan); err != nil {
+		if err := change(n); err != nil {
 			return nil, err
 		}
 		arrived.Wait()
 		times = append(times, time.Since(began))
 	}
 	slices.Sort(times)
-	return metrics{millis("to the last socket", times[posts/2]), memoryUse(s.memory())}, readers.Wait()
+	return metrics{millis("to the last socket", times[changes/2]), millis("at worst", times[changes-1]), memoryUse(s.memory())}, readers.Wait()
 }
 
 // socketCommands has each socket wait for its reply, as each HTTP connection does.
@@ -87,7 +102,7 @@ func socketCommands(s *system) (metrics, error) {
 	before, began := b.deposits.Load(), time.Now()
 	for range connections {
 		clients.Go(func() error {
-			conn, err := s.dial()
+			conn, err := s.dial(s.token)
 			for frame := []byte(nil); err == nil && time.Since(began) < s.lab.Time; {
 				wallet := b.anyWallet(0)
 				frame = fmt.Appendf(frame[:0], `{"ref":1,"type":"command","aggregate":"wallet","id":"w%d","name":"deposit","payload":{"amount":7},"key":"%s"}`,

@@ -13,10 +13,14 @@ const config :Workerd.Config = (
 const bank :Workerd.Worker = (
   modules = [(name = "worker.js", esModule = embed "worker.js")],
   compatibilityDate = "2026-11-01",
-  durableObjectNamespaces = [(className = "Tenant", uniqueKey = "tenants", enableSql = true)],
+  durableObjectNamespaces = [
+    (className = "Tenant", uniqueKey = "tenants", enableSql = true),
+    (className = "Shop", uniqueKey = "shops", enableSql = true),
+  ],
   durableObjectStorage = (localDisk = "data"),
   bindings = [
     (name = "TENANTS", durableObjectNamespace = "Tenant"),
+    (name = "SHOPS", durableObjectNamespace = "Shop"),
     (name = "TOKEN", fromEnvironment = "TOKEN"),
   ],
 );

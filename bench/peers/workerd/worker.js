@@ -1,8 +1,8 @@
-// The bank as a Durable Object per tenant, behind the same routes as actord's.
+// The bank and the shop, each as a Durable Object per tenant, behind the same routes as actord's.
 import { DurableObject } from "cloudflare:workers";
 
 /**
- * @typedef {{ TOKEN: string, TENANTS: DurableObjectNamespace<Tenant> }} Env
+ * @typedef {{ TOKEN: string, TENANTS: DurableObjectNamespace<Tenant>, SHOPS: DurableObjectNamespace<Shop> }} Env
  * @typedef {{ status: number, body: string }} Reply
  * @typedef {{ balance: number, version: number }} Wallet
  * @typedef {{ seq: number, sender: string, tenant: string, wallet: string, amount: number }} Send
@@ -23,15 +23,19 @@ export default {
     const url = new URL(request.url);
     const [, , , tenant, section, type, id, command] = url.pathname.split("/");
     if (!tenant) return new Response("{}");
-    const shard = env.TENANTS.getByName(tenant);
-    if (section === "socket") return shard.fetch(request);
+    const shard = () => env.TENANTS.getByName(tenant);
+    if (section === "socket") return shard().fetch(request);
     let reply;
-    if (command) {
-      reply = await shard.run(tenant, type, id, command, await request.text(), request.headers.get("Idempotency-Key"));
+    if (section === "operations") {
+      reply = await env.SHOPS.getByName(tenant).buy(await request.text(), request.headers.get("Idempotency-Key"));
+    } else if (type === "sold") {
+      reply = await env.SHOPS.getByName(tenant).sold();
+    } else if (command) {
+      reply = await shard().run(tenant, type, id, command, await request.text(), request.headers.get("Idempotency-Key"));
     } else if (section === "queries") {
-      reply = await shard.balance(url.searchParams.get("id"));
+      reply = await shard().balance(url.searchParams.get("id"));
     } else {
-      reply = await (id ? shard.state(type, id) : shard.status());
+      reply = await (id ? shard().state(type, id) : shard().status());
     }
     return new Response(reply.body, { status: reply.status, headers: { "Content-Type": "application/json" } });
   },
@@ -204,5 +208,40 @@ export class Tenant extends DurableObject {
 
   status() {
     return ok({ pending: this.sql.exec("SELECT count(*) AS n FROM outbox").one().n });
+  }
+}
+
+/** @extends {DurableObject<Env>} */
+export class Shop extends DurableObject {
+  /**
+   * @param {DurableObjectState} ctx
+   * @param {Env} env
+   */
+  constructor(ctx, env) {
+    super(ctx, env);
+    this.sql = ctx.storage.sql;
+    this.sql.exec(`
+      CREATE TABLE IF NOT EXISTS items (id TEXT PRIMARY KEY, sold INTEGER NOT NULL) WITHOUT ROWID;
+      CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, item TEXT NOT NULL, quantity INTEGER NOT NULL, time INTEGER NOT NULL);
+      CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, request TEXT, reply TEXT, expires INTEGER) WITHOUT ROWID;`);
+  }
+
+  /** @type {(text: string, key: string | null) => Reply} */
+  buy(text, key) {
+    const [first] = this.sql.exec("SELECT request, reply FROM replies WHERE key = ?", key).toArray();
+    if (first) return first.request === text ? { status: 200, body: String(first.reply) } : problem(422, "key_reused");
+    const { item, quantity } = JSON.parse(text);
+    if (typeof item !== "string" || !Number.isSafeInteger(quantity)) return problem(400, "invalid");
+    const sold = Number(this.sql.exec("SELECT sold FROM items WHERE id = ?", item).toArray()[0]?.sold ?? 0) + quantity;
+    if (sold > 2 ** 40) return problem(409, "rejected");
+    this.sql.exec("INSERT INTO items VALUES (?, ?) ON CONFLICT DO UPDATE SET sold = sold + excluded.sold", item, quantity);
+    this.sql.exec("INSERT INTO orders VALUES (NULL, ?, ?, ?)", item, quantity, Date.now());
+    const reply = ok({ result: { sold } });
+    this.sql.exec("INSERT INTO replies VALUES (?, ?, ?, ?)", key, text, reply.body, Date.now() + DAY);
+    return reply;
+  }
+
+  sold() {
+    return ok({ result: this.sql.exec("SELECT sum(sold) AS sold FROM items").one() });
   }
 }
