@@ -153,6 +153,8 @@ type Effect struct {
 	HTTP   *HTTPRequest
 	// Statement is what a Select or an Execute runs, with the message's payload as its arguments.
 	Statement int64
+	// First has an Execute give only its first row, or nothing, in place of a list.
+	First     bool
 	Signature *Signature
 	// Key is the idempotency key of what a webhook delivers.
 	Key string

@@ -101,14 +101,18 @@ func (c *coder) goesOn(set bool) bool {
 	return set
 }
 
-// optional codes whether *v is there, and makes room for it when reading.
-func optional[T any](c *coder, v **T) bool {
-	present := *v != nil
+// has codes whether an optional field is there.
+func (c *coder) has(present bool) bool {
 	c.bool(&present)
-	if present && c.reading {
+	return present
+}
+
+// made makes room for such a field when reading.
+func made[T any](v **T) bool {
+	if *v == nil {
 		*v = new(T)
 	}
-	return present
+	return true
 }
 
 // list codes the length of *v, and makes room for the items when reading.

@@ -11,6 +11,15 @@ const maxMicros = math.MaxInt64 / int64(time.Microsecond)
 func (r *Request) fields(c *coder) {
 	c.int((*int64)(&r.Kind))
 	c.int(&r.Ticket)
+	if r.Kind == Transact {
+		c.text(&r.Target.Tenant)
+		c.text(&r.Target.Name)
+		r.Caller.fields(c)
+		c.text(&r.Caller.Claims)
+		c.int(&r.Time)
+		c.bytes(&r.Payload)
+		return
+	}
 	r.Target.fields(c)
 	r.Caller.fields(c)
 	c.int(&r.Version)
@@ -23,10 +32,10 @@ func (r *Request) fields(c *coder) {
 	for i := range list(c, &r.Events) {
 		r.Events[i].fields(c)
 	}
-	if optional(c, &r.Run) {
+	if c.has(r.Run != nil) && made(&r.Run) {
 		c.text(&r.Run.Key)
 		c.int(&r.Run.Number)
-		if optional(c, &r.Run.Event) {
+		if c.has(r.Run.Event != nil) && made(&r.Run.Event) {
 			r.Run.Event.fields(c)
 		}
 		c.text(&r.Run.Deadline)
@@ -38,7 +47,7 @@ func (r *Request) fields(c *coder) {
 }
 
 func (r *Response) fields(c *coder) {
-	if optional(c, &r.Failure) {
+	if c.has(r.Failure != nil) && made(&r.Failure) {
 		r.Failure.fields(c)
 	}
 	c.bool(&r.Retire)
@@ -73,17 +82,24 @@ func (r *Response) fields(c *coder) {
 func (e *Effect) fields(c *coder) {
 	c.int((*int64)(&e.Kind))
 	c.int(&e.Ticket)
+	// A transaction may have many of these, so they leave out what they do not need.
+	if e.Kind == Execute {
+		c.int(&e.Statement)
+		c.bool(&e.First)
+		c.bytes(&e.Message.Payload)
+		return
+	}
 	e.Message.fields(c)
-	if optional(c, &e.OrElse) {
+	if c.has(e.OrElse != nil) && made(&e.OrElse) {
 		e.OrElse.fields(c)
 	}
-	if optional(c, &e.Timer) {
+	if c.has(e.Timer != nil) && made(&e.Timer) {
 		c.text(&e.Timer.ID)
 		c.int(&e.Timer.Delay)
 		c.int(&e.Timer.At)
 		c.text(&e.Timer.Cron)
 	}
-	if optional(c, &e.HTTP) {
+	if c.has(e.HTTP != nil) && made(&e.HTTP) {
 		c.text(&e.HTTP.Service)
 		c.text(&e.HTTP.Method)
 		c.text(&e.HTTP.Path)
@@ -91,7 +107,7 @@ func (e *Effect) fields(c *coder) {
 		c.bytes(&e.HTTP.Body)
 	}
 	c.int(&e.Statement)
-	if optional(c, &e.Signature) {
+	if c.has(e.Signature != nil) && made(&e.Signature) {
 		c.text(&e.Signature.Hash)
 		c.bytes(&e.Signature.Signed)
 		c.bytes(&e.Signature.MAC)
@@ -105,7 +121,7 @@ func (e *Effect) fields(c *coder) {
 }
 
 func (a *Answer) fields(c *coder) {
-	if optional(c, &a.Failure) {
+	if c.has(a.Failure != nil) && made(&a.Failure) {
 		a.Failure.fields(c)
 	}
 	c.int(&a.Version)

@@ -120,7 +120,7 @@ func (t *transaction) Do(effect *app.Effect) (answer *app.Answer, err error) {
 	case app.Dispatch, app.Load, app.Stage, app.Send, app.Schedule, app.Cancel:
 		return a.Do(effect)
 	case app.Execute:
-		answer, goesOn, err = t.runner.Execute(effect.Statement, effect.Message.Payload)
+		answer, goesOn, err = t.runner.Execute(effect)
 	case app.Prepare:
 		answer, err = t.runner.Prepare(effect.Message.Payload)
 	default:

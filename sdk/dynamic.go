@@ -18,7 +18,7 @@ func (r *Reading) Select[Row, Args any](sql string, args Args) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return SelectRef[Args, Row]{s, rows}.All(r, args)
+	return SelectRef[Args, Row]{statement: s, rows: rows}.All(r, args)
 }
 
 // Write is Select for an INSERT, UPDATE or DELETE. It answers as ChangeRef.Run does.

@@ -12,6 +12,9 @@ type Reading struct {
 
 	database *database
 	attempt  Attempt
+	// These serve each statement in turn, since allocating is dear in a guest.
+	effect app.Effect
+	args   [96]byte
 }
 
 // Reader is a *Reading or a *Tx.
@@ -27,6 +30,7 @@ func (r *Reading) begin(d *database, request *app.Request, host app.Host) {
 // SelectRef is a statement that gives rows.
 type SelectRef[Args, Row any] struct {
 	statement statement[Args]
+	row       codec.Codec[Row]
 	rows      codec.Codec[[]Row]
 }
 
@@ -41,26 +45,25 @@ func newSelect[Args, Row any](d *database, declared app.Statement) SelectRef[Arg
 	if schema != nil {
 		_, declared.Row = declareColumns[Row](d)
 	}
-	return SelectRef[Args, Row]{newStatement[Args](d, declared), rows}
+	row, _ := codec.For[Row]() // it fails only if that of the list does
+	return SelectRef[Args, Row]{newStatement[Args](d, declared), row, rows}
 }
 
 // All returns the statement's rows. It can itself be a query's handler.
 func (s SelectRef[Args, Row]) All[R Reader](r R, args Args) (rows []Row, err error) {
-	reading := r.reading()
-	answer, err := s.statement.run(reading, &args)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.rows.Decode(answer.Body, &rows); err != nil {
-		return nil, reading.attempt.fail(err)
-	}
-	return rows, nil
+	err = s.statement.read(r.reading(), &args, false, s.rows, &rows)
+	return rows, err
 }
 
 // First returns the statement's first row, or the zero Row if there is none. It
 // can itself be a query's handler.
 func (s SelectRef[Args, Row]) First[R Reader](r R, args Args) (row Row, err error) {
-	rows, err := s.All(r, args)
+	reading := r.reading()
+	if reading.database.effect == app.Execute {
+		err = s.statement.read(reading, &args, true, s.row, &row)
+		return row, err
+	}
+	rows, err := s.All(reading, args)
 	if len(rows) > 0 {
 		row = rows[0]
 	}

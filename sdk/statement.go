@@ -48,7 +48,21 @@ func (s statement[Args]) encode(in *database, buf []byte, args *Args) ([]byte, e
 	return s.args.Append(buf, args)
 }
 
-func (s statement[Args]) run(r *Reading, args *Args) (*app.Answer, error) {
-	payload, err := s.encode(r.database, make([]byte, 0, 64), args)
-	return r.attempt.do(&app.Effect{Kind: r.database.effect, Statement: s.index, Message: app.Message{Payload: payload}}, err)
+func (s statement[Args]) run(r *Reading, args *Args, first bool) (*app.Answer, error) {
+	payload, err := s.encode(r.database, r.args[:0], args)
+	r.effect.Kind, r.effect.Statement, r.effect.First, r.effect.Message.Payload = r.database.effect, s.index, first, payload
+	return r.attempt.do(&r.effect, err)
+}
+
+// read runs the statement, and decodes its rows or its first row.
+func (s statement[Args]) read[T any](r *Reading, args *Args, first bool, with codec.Codec[T], into *T) error {
+	answer, err := s.run(r, args, first)
+	if err != nil {
+		return err
+	}
+	if err := with.Decode(answer.Body, into); err != nil {
+		*into = *new(T)
+		return r.attempt.fail(err)
+	}
+	return nil
 }

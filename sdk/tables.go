@@ -56,7 +56,7 @@ func (t *Tables) Write[Args any](sql string) ChangeRef[Args] {
 // If it breaks a constraint, it changes nothing and returns a rejection such as UniqueViolation,
 // which the handler may act on. Any other error fails the transaction, even if it is ignored.
 func (c ChangeRef[Args]) Run(tx *Tx, args Args) (changed int64, err error) {
-	answer, err := c.statement.run(&tx.Reading, &args)
+	answer, err := c.statement.run(&tx.Reading, &args, false)
 	if err != nil {
 		return 0, err
 	}

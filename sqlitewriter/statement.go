@@ -114,7 +114,8 @@ func (s *Statement) reset() {
 		return
 	}
 	tls := s.conn.tls
-	lib.Xsqlite3_reset(tls, s.handle)
+	// A statement that is left before its end may fail only now.
+	s.conn.check(lib.Xsqlite3_reset(tls, s.handle))
 	if len(s.spilled) > 0 {
 		lib.Xsqlite3_clear_bindings(tls, s.handle)
 	}

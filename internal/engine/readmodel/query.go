@@ -238,7 +238,7 @@ func (a *asking) Do(effect *app.Effect) (answer *app.Answer, _ error) {
 	switch {
 	case a.fault != nil:
 	case effect.Kind == app.Select && !onTables, effect.Kind == app.Execute && onTables:
-		answer, _, a.fault = a.runner.Execute(effect.Statement, effect.Message.Payload)
+		answer, _, a.fault = a.runner.Execute(effect)
 	case effect.Kind == app.Prepare && onTables:
 		answer, a.fault = a.runner.Prepare(effect.Message.Payload)
 	default:

@@ -33,8 +33,8 @@ func columnsOf(statement *sqlitewriter.Statement, prefix string, declared *catal
 	return columns
 }
 
-// appendRows runs a statement, and gives its rows as a JSON array of objects.
-func appendRows(out []byte, statement *sqlitewriter.Statement, columns []column, maxBytes int) (_ []byte, err error) {
+// appendRows runs a statement, and gives its rows as a JSON array of objects, or else only the first object.
+func appendRows(out []byte, statement *sqlitewriter.Statement, columns []column, first bool, maxBytes int) (_ []byte, err error) {
 	out = append(out, '[')
 	for row := range statement.Rows() {
 		if out[len(out)-1] != '[' {
@@ -57,7 +57,13 @@ func appendRows(out []byte, statement *sqlitewriter.Statement, columns []column,
 				return nil, app.Errorf(app.TooLarge, "the statement's rows are past the limit of %d bytes", maxBytes)
 			}
 		}
-		out = append(out, '}')
+		// SQLite has made all of a statement's changes before it gives a row.
+		if out = append(out, '}'); first {
+			break
+		}
+	}
+	if first {
+		return out[1:], nil
 	}
 	return append(out, ']'), nil
 }

@@ -32,7 +32,8 @@ type Runner struct {
 }
 
 // Execute carries out an effect of that kind. goesOn reports whether the handler may act on an error.
-func (r *Runner) Execute(index int64, args []byte) (answer *app.Answer, goesOn bool, err error) {
+func (r *Runner) Execute(effect *app.Effect) (answer *app.Answer, goesOn bool, err error) {
+	index := effect.Statement
 	var statement *catalog.Statement
 	declared := int64(len(r.Declared))
 	switch {
@@ -49,7 +50,7 @@ func (r *Runner) Execute(index int64, args []byte) (answer *app.Answer, goesOn b
 	} else if most == sqlitewriter.MayRead {
 		return nil, false, app.Errorf(app.HandlerFailed, "%s: a query can only run SELECT statements", statement)
 	}
-	answer, err = r.run(statement, args, index >= declared)
+	answer, err = r.run(statement, effect, index >= declared)
 	r.Guard.May = most
 	if fault, ok := errors.AsType[*sqlitewriter.Fault](err); ok {
 		return nil, fault.Constraint != 0 && !fault.EndsEdit, Describe(fault, r.Limit, statement.Place)
@@ -57,8 +58,8 @@ func (r *Runner) Execute(index int64, args []byte) (answer *app.Answer, goesOn b
 	return answer, false, err
 }
 
-func (r *Runner) run(statement *catalog.Statement, args []byte, unchecked bool) (answer *app.Answer, err error) {
-	values, err := Arguments(statement, args)
+func (r *Runner) run(statement *catalog.Statement, effect *app.Effect, unchecked bool) (answer *app.Answer, err error) {
+	values, err := Arguments(statement, effect.Message.Payload)
 	if err != nil {
 		return nil, app.Errorf(app.HandlerFailed, "%s: %v", statement, err)
 	}
@@ -74,7 +75,7 @@ func (r *Runner) run(statement *catalog.Statement, args []byte, unchecked bool) 
 		if Bind(prepared, values); statement.Row == nil {
 			answer.Version = prepared.Drain()
 		} else {
-			answer.Body, err = appendRows(make([]byte, 0, 128), prepared, columnsOf(prepared, r.Guard.Prefix, statement), r.Guard.MaxBytes)
+			answer.Body, err = appendRows(make([]byte, 0, 128), prepared, columnsOf(prepared, r.Guard.Prefix, statement), effect.First, r.Guard.MaxBytes)
 		}
 	})
 	if _, atFault := errors.AsType[*sqlitewriter.Fault](failure); atFault {
