@@ -32,7 +32,7 @@ type Edit struct {
 	sequences map[string]int64
 	changes   []Change
 	// maxPages is how large the file may grow.
-	maxPages uint32
+	maxPages int64
 	// overflowed stays set when SQLite undoes what was past a limit.
 	overflowed bool
 	// migrates leaves foreign keys unchecked until the end, so that a table can be replaced without its cascades.
@@ -82,7 +82,7 @@ func (e *Edit) begin(guard *Guard) {
 	if e.guard == nil && w.err == nil {
 		w.Write(`SAVEPOINT edit`).Run()
 		lib.Xsqlite3_set_last_insert_rowid(w.tls, w.db, 0)
-		e.maxPages = w.pages() + uint32(e.maxBytes/defaultPageBytes*growthFactor)
+		e.maxPages = w.Pages() + int64(e.maxBytes/defaultPageBytes*growthFactor)
 	}
 	if e.guard = guard; e.sequences == nil && (e.migrates || w.autoincrements(guard.Scope)) {
 		e.sequences = w.sequences()
@@ -115,14 +115,8 @@ func (c *conn) withFlags(on, off uint64, f func()) {
 	*flags = *flags&^(on|off) | before
 }
 
-// pages is the size of the file within a transaction. Unlike a statement, it can be asked while one runs.
-func (c *conn) pages() uint32 {
-	main := cmem.At[lib.TDb](cmem.At[lib.Tsqlite3](c.db).FaDb)
-	return cmem.At[lib.TBtShared](cmem.At[lib.TBtree](main.FpBt).FpBt).FnPage
-}
-
 func (e *Edit) oversized() bool {
-	e.overflowed = e.overflowed || max(e.bytes, e.keyBytes) > e.maxBytes || e.w.pages() > e.maxPages
+	e.overflowed = e.overflowed || max(e.bytes, e.keyBytes) > e.maxBytes || e.w.Pages() > e.maxPages
 	return e.overflowed
 }
 

@@ -8,6 +8,7 @@ import (
 
 	lib "modernc.org/sqlite/lib"
 
+	"github.com/actord/actord/internal/storage/cmem"
 	"github.com/actord/actord/internal/storage/files"
 )
 
@@ -106,18 +107,22 @@ func (w *Writer) Bytes() int64 {
 	return w.pageBytes * w.Read(`PRAGMA page_count`).Scalar()
 }
 
-// FreePages counts those that hold nothing, and all.
-func (w *Writer) FreePages() (free, all int64) {
-	return w.Read(`PRAGMA freelist_count`).Scalar(), w.Read(`PRAGMA page_count`).Scalar()
+// Pages is the size of the file as the last statement saw it. Unlike a statement, it can be asked while one runs.
+func (w *Writer) Pages() int64 {
+	main := cmem.At[lib.TDb](cmem.At[lib.Tsqlite3](w.db).FaDb)
+	return int64(cmem.At[lib.TBtShared](cmem.At[lib.TBtree](main.FpBt).FpBt).FnPage)
 }
+
+// FreePages counts those that hold nothing.
+func (w *Writer) FreePages() int64 { return w.Read(`PRAGMA freelist_count`).Scalar() }
 
 // Shrink cuts up to so many free pages off the file, and reports whether it could cut more.
 // A file of the first format was made without that ability, and only reuses them.
 func (w *Writer) Shrink(pages int) (more bool) {
-	before, _ := w.FreePages()
+	before := w.FreePages()
 	w.Begin()
 	w.Script(fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages))
-	after, _ := w.FreePages()
+	after := w.FreePages()
 	return 0 < after && after < before
 }
 

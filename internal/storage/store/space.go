@@ -17,8 +17,9 @@ type space struct {
 
 func (s *Store) tidySpace() (more bool) {
 	if !s.space.measured {
-		free, all := s.db.FreePages()
-		s.space = space{measured: true, shrinking: s.space.shrinking || free >= max(minFreePages, all/4)}
+		// Most files are too small to be worth the statement.
+		all := s.db.Pages()
+		s.space = space{measured: true, shrinking: s.space.shrinking || all > 2*minFreePages && s.db.FreePages() >= max(minFreePages, all/4)}
 	}
 	if s.space.shrinking {
 		s.space.shrinking = s.db.Shrink(shrinkPages)
