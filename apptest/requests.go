@@ -62,7 +62,7 @@ func OrElse[In, Out any](a *App, command sdk.CommandRef[In, Out], id sdk.ID, in 
 	return &client.Fallback{Aggregate: r.Aggregate, AggregateID: r.ID, Command: r.Name, Payload: r.Payload}
 }
 
-// Call runs an operation as a client does.
+// Call runs a transaction or an operation as a client does.
 func Call[In, Out any](a *App, operation sdk.OperationRef[In, Out], in In) (Out, error) {
 	a.rig.TB.Helper()
 	reply, err := a.client.Run(a.rig.TB.Context(), request(a, operation.Target(), in))

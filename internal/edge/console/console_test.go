@@ -33,7 +33,7 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 	config := server.DefaultConfig()
 	config.DataDir, config.CacheDir, config.AdminToken, config.Log = t.TempDir(), rig.CacheDir(t), "secret", slog.New(slog.DiscardHandler)
 	config.Services["payments"], config.Limits.CommandTime = server.Service{URL: provider.URL}, time.Minute
-	for _, example := range []string{"storefront", "bank", "ledger"} {
+	for _, example := range []string{"storefront", "bank", "ledger", "todos"} {
 		config.WASM = append(config.WASM, rig.File(t, Path("examples/"+example)))
 	}
 	s, err := server.Open(t.Context(), config)
@@ -107,7 +107,12 @@ func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
 		tab.Type("[name=amount]", "2\n")
 		tab.AwaitText("#state", `"balance": 3`)
 	}
-	visit("modules", "modules", "Deposited", "storefront")
+	run("acme", "", "", "add", `{"list":"a","title":`+JSON(markup)+`}`)
+	visit("tenants/acme/tables", "tables", "todos", "3 of 3")
+	tab.Run(`document.querySelector("textarea").value = "SELECT title, 9007199254740993, x'0a', NULL FROM items"`)
+	tab.Click("button.primary")
+	see(markup, "9007199254740993", "x'0a'")
+	visit("modules", "modules", "Deposited", "storefront", "search")
 	visit("nodes", "nodes", "runs alone")
 	visit("tenants", "tenants", "globex")
 	tab.Type("[type=search]", "ho")

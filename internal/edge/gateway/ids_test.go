@@ -97,7 +97,7 @@ func runScript(w *World, script string) string {
 	defer cancel()
 	output, err := exec.CommandContext(ctx, "node", "--input-type=module", "--eval", fmt.Sprintf(`
 		import { connect } from "./actord.js";
-		const actord = connect({ url: %q, tenant: %q, token: %q });
+		const settings = { url: %q, tenant: %q, token: %q }, actord = connect(settings);
 		%s
 		actord.close();`, listen(w.TB, w).URL, w.Tenant, w.Client.Token, script)).CombinedOutput()
 	require.NoError(w.TB, err, "%s", output)

@@ -69,7 +69,7 @@ func try(t *catalog.Tables, histories map[string]catalog.History, limits *app.Li
 		}
 	}
 	history.Names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(histories[tr.module].Names), maps.Keys(tr.names)))))
-	return history, cmp.Or(tr.checkParents(), tr.checkStatements(t, limits))
+	return history, cmp.Or(tr.checkParents(), tr.checkBodies(scope, limits), tr.checkStatements(t, limits))
 }
 
 const reserved = "is reserved, as are all names that begin with actord_, sqlite_, pragma_, or rm, a number and an underscore"
@@ -116,6 +116,18 @@ func (tr *trial) checkParents() error {
 		}
 	}
 	return nil
+}
+
+// checkBodies finds the views and triggers that name what is not there, which SQLite looks for only when a table is renamed.
+// One such would fail that in the migrations of all modules.
+func (tr *trial) checkBodies(scope *sqlitewriter.Scope, limits *app.Limits) error {
+	edit := tr.db.Migration(limits.StateBytes)
+	defer edit.Undo()
+	guard := &sqlitewriter.Guard{Scope: scope, May: sqlitewriter.MayDefine, Deadline: time.Now().Add(limits.AttemptTime), MaxBytes: limits.StateBytes}
+	if err := edit.Define(guard, `CREATE TABLE "a trial" (n)`); err != nil {
+		return err
+	}
+	return edit.Define(guard, `ALTER TABLE "a trial" RENAME TO "the trial"`)
 }
 
 func (tr *trial) checkStatements(t *catalog.Tables, limits *app.Limits) error {
