@@ -60,12 +60,7 @@ func OpenScratch() *Writer {
 // Freeze makes the reader see the file as it is now, until it closes.
 func (r *Reader) Freeze() { r.Script(`BEGIN; SELECT count(*) FROM sqlite_schema`) }
 
-// checkPages leaves out CHECK constraints and what full-text indexes mean. Guarded SQL can get those wrong in a sound file.
 func (r *Reader) checkPages(pragma string) {
-	r.Script(`PRAGMA ignore_check_constraints = ON`)
-	if r.err == nil {
-		r.made("fts5", func(name, _ uintptr) int32 { return lib.Xsqlite3_create_module(r.tls, r.db, name, 0, 0) })
-	}
 	for row := range r.Read(pragma).Rows() {
 		if verdict := row.Text(); verdict != "ok" {
 			r.Fail(&Error{Code: lib.SQLITE_CORRUPT, Message: "the file is damaged: " + strings.Join(strings.Fields(verdict), " ")})

@@ -1,7 +1,7 @@
 // Package readmodel keeps read models up to date and answers queries on them and on modules' tables.
 //
 // A model's tables are derived from the log, in transactions of their own:
-// guest SQL can abort a transaction, and must never take commands with it. Rows
+// they need no journal, and their failure must never take commands with it. Rows
 // and checkpoint commit together, so a crash repeats no event and skips none.
 //
 // One goroutine per busy tenant has the guest turn events into writes, and
