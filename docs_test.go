@@ -27,6 +27,7 @@ func read(t *testing.T, patterns ...string) (files map[string]string) {
 
 var (
 	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
+	quoted  = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	comment = regexp.MustCompile(`(?m)^\s*// .*`)
 )
 
@@ -64,7 +65,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 		}
 	}
 	for page, text := range pages {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`).FindAllStringSubmatch(goBlock.ReplaceAllString(text, ""), -1) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`).FindAllStringSubmatch(quoted.ReplaceAllString(text, ""), -1) {
 			target := page
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])

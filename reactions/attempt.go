@@ -242,14 +242,10 @@ func (a *attempt) local(m app.Message) (*shard.Call, error) {
 func resolveLocal(deployed *catalog.Catalog, tenant string, m app.Message, may catalog.Permission) (*shard.Call, error) {
 	m.Target.Tenant = tenant
 	call := shard.Resolve(deployed, m, may)
-	return call, cmp.Or(call.Refused, refuseOperation(call))
-}
-
-func refuseOperation(call *shard.Call) error {
 	if call.Operates() {
-		return app.Errorf(app.Invalid, "%s is an operation, which can only be called or sent", call.Endpoint)
+		return nil, app.Errorf(app.Invalid, "%s is an operation, which can only be called or sent", call.Endpoint)
 	}
-	return nil
+	return call, call.Refused
 }
 
 func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {

@@ -199,7 +199,7 @@ func (e *Edit) Define(guard *Guard, sql string) error {
 	if name != "" {
 		e.touchAll(name)
 	}
-	return cmp.Or(w.err, e.capture())
+	return e.capture()
 }
 
 func (e *Edit) touchAll(name string) {
