@@ -192,3 +192,6 @@ type Schema struct {
 	// Deprecated marks a property that is read but never written.
 	Deprecated bool `json:"deprecated,omitzero"`
 }
+
+// AnyEncoding is the Encoding of a value that may have any type.
+const AnyEncoding = "any"

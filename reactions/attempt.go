@@ -256,7 +256,11 @@ func (a *attempt) dispatch(m app.Message) (*app.Answer, error) {
 	if call.Target.IsOperation() {
 		return nil, app.Errorf(app.Invalid, "%s is a transaction, and only a command can be dispatched", call.Endpoint)
 	}
-	return a.stage.Dispatch(call)
+	answer, err := a.stage.Dispatch(call)
+	if err == nil && len(answer.Events) > 0 {
+		err = a.checkMove(call.Target)
+	}
+	return answer, err
 }
 
 func (a *attempt) load(target app.Target) (*app.Answer, error) {

@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -85,8 +86,14 @@ func (a *attempt) call(m app.Message) (*app.Answer, error) {
 	call.Cause = a.causeFor(call.Target.Tenant)
 	if call.Target.IsOperation() {
 		call.Cause.Depth++
+		if call.Target.Tenant == a.tenant {
+			call.CallersRead = append(a.stage.Streams(), a.callersRead()...)
+		}
 	}
 	result := a.deliver(callee)[0]
+	if result.Wrote && !call.Target.IsOperation() {
+		result.Err = cmp.Or(result.Err, a.checkMove(call.Target))
+	}
 	if code := app.CodeOf(result.Err); op != nil && !errors.Is(result.Err, errPaused) {
 		op.called = true
 		// After a failure that is no plain refusal, nobody knows what was written.
@@ -128,6 +135,23 @@ func (a *attempt) checkCall(call *shard.Call) error {
 		return a.fault
 	}
 	return nil
+}
+
+func (a *attempt) callersRead() []store.Key {
+	if a.operation == nil {
+		return nil
+	}
+	return a.operation.CallersRead
+}
+
+// checkMove fails an attempt that changes a stream under its caller, which would conflict, run again and call again.
+func (a *attempt) checkMove(target app.Target) error {
+	if target.Tenant != a.tenant || !slices.Contains(a.callersRead(), store.Key{Aggregate: target.Aggregate, ID: target.ID}) {
+		return nil
+	}
+	a.fault = terminal("%s changes %s %q, which its caller has read or dispatched to, so the call would conflict with the caller's own attempt; "+
+		"stage or send it, or call before reading", a.handler, target.Aggregate, target.ID)
+	return a.fault
 }
 
 // storeDepartures notes the other tenants that the attempt reached, so that a correlation id can be followed there.

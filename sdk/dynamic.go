@@ -14,7 +14,7 @@ import (
 func (r *Reading) Select[Row, Args any](sql string, args Args) ([]Row, error) {
 	rows, _ := codec.For[[]Row]() // it fails only if that of Row does
 	_, row, err := columnsOf[Row]()
-	s, err := prepare[Args](r, app.Statement{SQL: sql, Row: row}, err)
+	s, err := prepare(r, app.Statement{SQL: sql, Row: row}, args, err)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func (r *Reading) Select[Row, Args any](sql string, args Args) ([]Row, error) {
 
 // Write is Select for an INSERT, UPDATE or DELETE. It answers as ChangeRef.Run does.
 func (tx *Tx) Write[Args any](sql string, args Args) (changed int64, err error) {
-	s, err := prepare[Args](&tx.Reading, app.Statement{SQL: sql}, nil)
+	s, err := prepare(&tx.Reading, app.Statement{SQL: sql}, args, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -31,9 +31,11 @@ func (tx *Tx) Write[Args any](sql string, args Args) (changed int64, err error) 
 }
 
 // prepare gets a statement a number, which is good until the handler returns. unmade is why it could not be described.
-func prepare[Args any](r *Reading, declared app.Statement, unmade error) (s statement[Args], err error) {
+func prepare[Args any](r *Reading, declared app.Statement, args Args, unmade error) (s statement[Args], err error) {
 	s.database = r.database
-	s.args, declared.Args, err = columnsOf[Args]()
+	if s.args, declared.Args, err = columnsOf[Args](); err == nil {
+		err = codec.DescribeEntries(args, declared.Args)
+	}
 	description, failure := codec.Marshal(declared)
 	answer, err := r.attempt.do(&app.Effect{Kind: app.Prepare, Message: app.Message{Payload: description}}, cmp.Or(unmade, err, failure))
 	if err == nil {

@@ -62,7 +62,7 @@ func (s statement[Args]) read[T any](r *Reading, args *Args, first bool, with co
 	}
 	if err := with.Decode(answer.Body, into); err != nil {
 		*into = *new(T)
-		return r.attempt.fail(err)
+		return r.attempt.fail(fmt.Errorf("a statement's rows do not fit %T: %w", *into, err))
 	}
 	return nil
 }

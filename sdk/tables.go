@@ -30,7 +30,7 @@ func NewTables(m *Module, migrations ...string) *Tables {
 
 // Select declares a SELECT, which a deploy checks. Its parameters, written :name,
 // are the fields of Args, and its columns are those of Row, by name. Only nil is NULL.
-// A struct, list or map is JSON text, a time is RFC 3339 text in UTC, a duration is
+// A struct, list or map is JSON text, a time is text as CURRENT_TIMESTAMP gives it, a duration is
 // its nanoseconds, and a []byte is a BLOB.
 func (t *Tables) Select[Args, Row any](sql string) SelectRef[Args, Row] {
 	return newSelect[Args, Row](&t.database, app.Statement{SQL: sql, Place: callersPlace()})

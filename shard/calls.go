@@ -3,6 +3,7 @@ package shard
 import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
+	"github.com/actord/actord/internal/storage/store"
 )
 
 // Any is an expected version that asks only that the stream has events, or an expected era that asks nothing.
@@ -28,6 +29,8 @@ type Call struct {
 	// Refused, if set, is why the call must not run. It still takes its place in a
 	// sequence, and a repeat of a call that did run gets the first reply.
 	Refused error
+	// CallersRead lists the streams that the attempts which wait for this call have read or dispatched to.
+	CallersRead []store.Key
 }
 
 // Operates reports whether the call runs as an attempt, and not on the actor.

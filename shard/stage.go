@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -68,6 +69,9 @@ func (all *Shards) NewStage(tenant string, previous *Stage) *Stage {
 func (st *Stage) Loaded(target app.Target) bool {
 	return target.Tenant == st.tenant && st.views[keyOf(target)] != nil
 }
+
+// Streams lists all that are Loaded.
+func (st *Stage) Streams() []store.Key { return slices.Collect(maps.Keys(st.views)) }
 
 func keyOf(target app.Target) store.Key { return store.Key{Aggregate: target.Aggregate, ID: target.ID} }
 

@@ -69,8 +69,15 @@ func authorize(_ *libc.TLS, db uintptr, code int32, first, second, database, _ u
 
 // explain says why an action is refused, unless SQLite's own message does.
 func (g *Guard) explain(a action) string {
+	if a.database == "temp" {
+		return "there are no TEMP tables; create a plain one, and drop it"
+	}
 	names := []string{a.first}
 	switch a.code {
+	case lib.SQLITE_CREATE_VTABLE:
+		if a.second != "fts5" {
+			return "the only virtual tables are those of fts5"
+		}
 	case lib.SQLITE_FUNCTION:
 		return ""
 	case lib.SQLITE_ALTER_TABLE:

@@ -66,6 +66,9 @@ func (w *Writer) Migration(maxBytes int) *Edit {
 // Run is that of the Writer, but a Fault undoes only the statement. Only after one about a Constraint, and without EndsEdit, may the Edit go on.
 func (e *Edit) Run(guard *Guard, f func(prepare func(sql string) *Statement)) error {
 	w := e.w
+	if e.guard == nil && w.err == nil {
+		lib.Xsqlite3_set_last_insert_rowid(w.tls, w.db, 0)
+	}
 	if w.refreshIndexes(); guard.May == MayRead {
 		return w.confine(guard, func() { f(w.guest) })
 	}
@@ -81,7 +84,6 @@ func (e *Edit) begin(guard *Guard) {
 	w := e.w
 	if e.guard == nil && w.err == nil {
 		w.Write(`SAVEPOINT edit`).Run()
-		lib.Xsqlite3_set_last_insert_rowid(w.tls, w.db, 0)
 		e.maxPages = w.Pages() + int64(e.maxBytes/defaultPageBytes*growthFactor)
 	}
 	if e.guard = guard; e.sequences == nil && (e.migrates || w.autoincrements(guard.Scope)) {

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/json/jsontext"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -39,13 +40,38 @@ func (s *shape) describeColumns(schema *app.Schema, mayBeNil bool) {
 		s = s.elem
 	}
 	for _, f := range s.fields {
-		property := schema.Properties[f.name]
-		property.Nullable = property.Nullable || mayBeNil
-		if f.shape.typ == reflect.TypeFor[jsontext.Value]() {
-			property.Format, property.Nullable = app.RawJSON, true
-		}
+		f.shape.describeColumn(schema.Properties[f.name], mayBeNil)
 		if f.embedded {
 			f.shape.describeColumns(schema, true)
 		}
 	}
+}
+
+func (s *shape) describeColumn(property *app.Schema, mayBeNil bool) {
+	property.Nullable = property.Nullable || mayBeNil
+	if s.typ == reflect.TypeFor[jsontext.Value]() {
+		property.Format, property.Nullable = app.RawJSON, true
+	}
+}
+
+// DescribeEntries adds the types of a map's values to its schema from Columns, so that each is bound as a field of its type is.
+// It does nothing unless v is a map of interfaces by strings.
+func DescribeEntries(v any, schema *app.Schema) error {
+	entries := reflect.Indirect(reflect.ValueOf(v))
+	if entries.Kind() != reflect.Map || entries.Type().Key().Kind() != reflect.String || entries.Type().Elem().Kind() != reflect.Interface {
+		return nil
+	}
+	schema.Properties = map[string]*app.Schema{}
+	for key, value := range entries.Seq2() {
+		if value.IsNil() {
+			continue
+		}
+		s, err := shapeOf(value.Elem().Type())
+		if err != nil {
+			return fmt.Errorf("the parameter :%s: %w", key, err)
+		}
+		schema.Properties[key.String()] = s.schema(false)
+		s.describeColumn(schema.Properties[key.String()], false)
+	}
+	return nil
 }

@@ -60,7 +60,7 @@ func (d describer) schema(s *shape) *app.Schema {
 	case numberForm:
 		out.Type, out.Formerly = "number", &app.Schema{Type: "string"}
 	case anyForm:
-		out.Encoding = "any"
+		out.Encoding = app.AnyEncoding
 	case jsonForm:
 		// Raw JSON has methods too, but they change nothing.
 		if s.typ != reflect.TypeFor[jsontext.Value]() {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,10 +26,16 @@ type Step struct {
 	Defines bool
 }
 
+// downMarker is how the files of goose, sql-migrate and dbmate begin their second half.
+var downMarker = regexp.MustCompile(`(?im)^[ \t]*--[ \t]*(\+goose[ \t]+|\+migrate[ \t]+|migrate:)down\b`)
+
 func parseMigration(script string) (m Migration, _ error) {
 	script = strings.ReplaceAll(strings.TrimPrefix(script, byteOrderMark), "\r\n", "\n")
 	if strings.Contains(script, "\x00") {
 		return m, errors.New("it has a NUL character; save it as UTF-8")
+	}
+	if marker := downMarker.FindString(script); marker != "" {
+		return m, fmt.Errorf("what follows %q would run too, and undo the migration; remove that part", strings.TrimSpace(marker))
 	}
 	line, counted := 1, 0
 	for _, tokens := range splitStatements(script) {

@@ -12,6 +12,8 @@ type Statement struct {
 	Args, Row *app.Schema
 	// Typed has values kept as their schemas say, and not as their JSON looks.
 	Typed bool
+	// OnTables is set unless it is a read model's.
+	OnTables bool
 	// Writes says that it may change rows.
 	Writes bool
 	Place  string
@@ -38,9 +40,15 @@ func newStatement(declared *app.Statement, names []string, typed bool) (s *State
 	return s, err
 }
 
+func tablesStatement(declared *app.Statement) (*Statement, error) {
+	s, err := newStatement(declared, nil, true)
+	s.OnTables = true
+	return s, err
+}
+
 // MadeStatement is for SQL on a module's tables that was made at run time, and so does not say whether it writes.
 func MadeStatement(declared *app.Statement) (*Statement, error) {
-	s, err := newStatement(declared, nil, true)
+	s, err := tablesStatement(declared)
 	if err == nil && !s.Writes {
 		s.Writes = writes(splitStatements(s.text)[0])
 	}

@@ -34,7 +34,7 @@ func (b *builder) addTables(declared *app.Tables) {
 		}
 	}
 	for i := range declared.Statements {
-		statement, err := newStatement(&declared.Statements[i], nil, true)
+		statement, err := tablesStatement(&declared.Statements[i])
 		if t.Statements = append(t.Statements, statement); err != nil {
 			b.problemf("%s: %v", statement, err)
 		}

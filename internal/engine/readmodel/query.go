@@ -121,7 +121,7 @@ func (a *asking) choose(deployed *catalog.Catalog) (b *build, patience time.Dura
 	for _, each := range t.builds {
 		if each.Model == name && !each.Live {
 			fresh = each
-		} else if model := codeFor(deployed, each); each.Model == name && model != nil && model.Query(a.Query.Name) != nil {
+		} else if model := codeFor(deployed, each); each.Model == name && model != nil && (a.Query.Name == "" || model.Query(a.Query.Name) != nil) {
 			live, a.model = each, model
 		}
 	}

@@ -2,6 +2,9 @@ package readmodel
 
 import (
 	"context"
+	"errors"
+	"regexp"
+	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
@@ -11,6 +14,8 @@ import (
 
 // wholeFile is what the admin reads.
 var wholeFile = &sqlitewriter.Scope{Owns: func(string) bool { return true }}
+
+var modelTable = regexp.MustCompile(`(?i)\brm\d+_`)
 
 // Select runs the admin's SQL on all that is committed in a tenant's file, and returns the JSON of a client.Rows.
 func (m *Models) Select(ctx context.Context, tenant, sql string) (rows []byte, err error) {
@@ -22,6 +27,9 @@ func (m *Models) Select(ctx context.Context, tenant, sql string) (rows []byte, e
 		return nil, err
 	}
 	err = m.ask(ctx, &Question{Tenant: tenant}, func(a *asking) error {
+		if err := a.awaitModels(modelTable.MatchString(sql)); err != nil {
+			return err
+		}
 		if err := a.tenant.save(); err != nil {
 			return err
 		}
@@ -40,4 +48,20 @@ func (m *Models) Select(ctx context.Context, tenant, sql string) (rows []byte, e
 		err = app.Errorf(app.Invalid, "%v", err)
 	}
 	return rows, err
+}
+
+// awaitModels lets the read models catch up, and fails for a late one only if they are needed.
+// One that is stuck is read as it is, since the admin may be looking for the cause.
+func (a *asking) awaitModels(needed bool) error {
+	if !needed {
+		defer func(deadline time.Time) { a.deadline = deadline }(a.deadline)
+		a.deadline = time.Now().Add(min(freshTime, a.limits.QueryTime/2))
+	}
+	for _, model := range a.tenant.models.config.Catalog().Models {
+		a.Query = &catalog.Endpoint{Endpoint: &app.Endpoint{}, Model: model}
+		if err := a.awaitModel(&Answer{}); errors.Is(err, errMoved) || needed && err != nil && app.CodeOf(err) != app.HandlerFailed {
+			return err
+		}
+	}
+	return nil
 }

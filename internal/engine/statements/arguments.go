@@ -73,7 +73,7 @@ func Arguments(statement *catalog.Statement, args []byte) ([]Value, error) {
 			continue
 		}
 		given++
-		if values[at], err = fieldOf(statement.Args, params[at], statement.Typed).value(json); err != nil {
+		if values[at], err = fieldOf(statement, statement.Args, params[at]).value(json); err != nil {
 			return nil, fmt.Errorf("the parameter :%s: %w", params[at], err)
 		}
 	}
@@ -118,6 +118,9 @@ func (f field) string(json jsontext.Value) (Value, error) {
 	case f.class == moment:
 		t, err := time.Parse(time.RFC3339, text)
 		return textValue(formatMoment(t)), err
+	case f.class == timestamp:
+		t, err := time.Parse(time.RFC3339, text)
+		return textValue(formatTimestamp(t)), err
 	case f.class == loose && isDocument([]byte(text)):
 		return blobValue(string(json)), nil
 	default:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/engine/catalog"
 	"github.com/actord/actord/sqlitewriter"
 )
@@ -15,6 +16,9 @@ import (
 func Check(db Database, guard *sqlitewriter.Guard, statement *catalog.Statement) error {
 	if guard.May = sqlitewriter.MayRead; statement.Writes {
 		guard.May = sqlitewriter.MayWrite
+	}
+	if args := statement.Args; statement.OnTables && args != nil && args.Values != nil && args.Values.Encoding == app.AnyEncoding {
+		return fmt.Errorf("%s: a declared statement must know its parameters' types, so give it a struct", statement)
 	}
 	var columns []string
 	err := db.Run(guard, func(prepare func(string) *sqlitewriter.Statement) {
@@ -42,6 +46,12 @@ func checkColumns(statement *catalog.Statement, columns []string, prefix string)
 	}
 	if statement.Row.Type != "object" {
 		return fmt.Errorf("its rows must be read into a struct, not into %s", statement.Row.Type)
+	}
+	for i, column := range columns {
+		read := statement.Row.Values != nil || statement.Row.Properties[column] != nil
+		if statement.OnTables && read && slices.Contains(columns[:i], column) {
+			return fmt.Errorf("two columns are named %s; give one another name with AS", column)
+		}
 	}
 	for _, field := range statement.Row.Required {
 		if !slices.ContainsFunc(columns, func(column string) bool { return strings.TrimPrefix(column, prefix) == field }) {

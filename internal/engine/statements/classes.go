@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/engine/catalog"
 )
 
 // class says how a field's JSON is kept in SQL, so that it comes back the same,
@@ -26,6 +27,8 @@ const (
 	duration
 	// moment is TEXT, as formatMoment has it.
 	moment
+	// timestamp is TEXT as CURRENT_TIMESTAMP and datetime give it, with any fraction of a second, so that it compares with those.
+	timestamp
 	// document is JSON as TEXT.
 	document
 	// raw is a document of any type, also a string or a number.
@@ -43,24 +46,26 @@ type field struct {
 	nullable bool
 }
 
-// fieldOf describes a property of object, which may be nil. typed is the statement's.
-func fieldOf(object *app.Schema, name string, typed bool) field {
+// fieldOf describes a property of object, which is the statement's Args or Row and may be nil.
+func fieldOf(statement *catalog.Statement, object *app.Schema, name string) field {
 	if object == nil {
 		return field{}
 	}
 	schema := cmp.Or(object.Properties[name], object.Values)
 	switch {
-	case schema == nil:
+	case schema == nil, statement.OnTables && schema == object.Values && schema.Encoding == app.AnyEncoding:
 		return field{}
 	case schema.Type == "integer":
 		return field{class: integer, nullable: schema.Nullable}
 	case schema.Type == "object" || schema.Type == "array":
 		return field{class: document, nullable: schema.Nullable}
+	case schema.Format == "date-time" && statement.OnTables:
+		return field{class: timestamp, nullable: schema.Nullable}
 	case schema.Format == "date-time":
 		return field{class: moment, nullable: schema.Nullable}
 	case schema.Type == "number" && schema.Formerly == nil:
 		return field{class: float, nullable: schema.Nullable}
-	case !typed:
+	case !statement.Typed:
 		return field{}
 	}
 	f := field{class: loose, nullable: schema.Nullable}
@@ -104,7 +109,14 @@ func formatMoment(t time.Time) string {
 	}
 }
 
-// momentInRFC3339 undoes formatMoment, and also reads what SQLite's date and datetime give.
+func formatTimestamp(t time.Time) string {
+	if t = t.UTC(); t.Year() < 0 || t.Year() > 9999 {
+		return formatMoment(t)
+	}
+	return t.Format(time.DateTime + ".999999999")
+}
+
+// momentInRFC3339 undoes formatMoment and formatTimestamp, and also reads what SQLite's date and datetime give.
 func momentInRFC3339(stored string) string {
 	const furthestZone = int((day - time.Minute) / time.Second)
 	if len(stored) == len(sortableTime) {

@@ -26,7 +26,7 @@ func columnsOf(statement *sqlitewriter.Statement, prefix string, declared *catal
 	columns := make([]column, len(statement.Columns()))
 	for i, name := range statement.Columns() {
 		name = strings.TrimPrefix(name, prefix)
-		columns[i] = column{fieldOf(declared.Row, name, declared.Typed), name}
+		columns[i] = column{fieldOf(declared, declared.Row, name), name}
 		// A typed row leaves out NULL, which its reader could take for JSON's null.
 		columns[i].nullable = columns[i].nullable && declared.Typed && declared.Row.Values == nil
 	}
@@ -78,7 +78,10 @@ func (f field) appendJSON(out []byte, row *sqlitewriter.Row) ([]byte, error) {
 		return append(base64.StdEncoding.AppendEncode(append(out, '"'), row.View()), '"'), nil
 	case f.class == text || f.class == plain && kind == sqlitewriter.Text:
 		return jsontext.AppendQuote(out, row.View())
-	case f.class == moment && kind == sqlitewriter.Text:
+	case f.class == moment || f.class == timestamp:
+		if kind != sqlitewriter.Text {
+			return nil, errors.New("a time must be TEXT; datetime(n, 'unixepoch') makes that of a number")
+		}
 		return jsontext.AppendQuote(out, momentInRFC3339(row.Text()))
 	case f.class == duration:
 		number, err := field{class: integer}.appendNumber(nil, row)

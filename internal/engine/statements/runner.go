@@ -1,6 +1,7 @@
 package statements
 
 import (
+	"cmp"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func (r *Runner) Execute(effect *app.Effect) (answer *app.Answer, goesOn bool, e
 	answer, err = r.run(statement, effect, index >= declared)
 	r.Guard.May = most
 	if fault, ok := errors.AsType[*sqlitewriter.Fault](err); ok {
-		return nil, fault.Constraint != 0 && !fault.EndsEdit, Describe(fault, r.Limit, statement.Place)
+		return nil, fault.Constraint != 0 && !fault.EndsEdit, Describe(fault, r.Limit, cmp.Or(statement.Place, statement.String()))
 	}
 	return answer, false, err
 }

@@ -22,7 +22,7 @@ type migration struct {
 	limits *app.Limits
 	scope  *sqlitewriter.Scope
 	now    int64
-	// defined, if set, follows each step that changes the schema.
+	// defined is set for a trial, and follows each step that changes the schema.
 	defined func() error
 }
 
@@ -54,10 +54,35 @@ func (m migration) run(edit store.Edit, guard *sqlitewriter.Guard, step catalog.
 		return edit.Run(guard, func(prepare func(string) *sqlitewriter.Statement) { prepare(step.SQL).Drain() })
 	}
 	guard.May = sqlitewriter.MayDefine
+	if m.defined != nil {
+		if err := checkAddedColumn(edit, guard, step); err != nil {
+			return err
+		}
+	}
 	if err := edit.Define(guard, step.SQL); err != nil || m.defined == nil {
 		return err
 	}
 	return m.defined()
+}
+
+// checkAddedColumn refuses a column that SQLite adds only to an empty table, as that of a trial is.
+// The program of such a statement has the message with which it would fail.
+func checkAddedColumn(edit store.Edit, guard *sqlitewriter.Guard, step catalog.Step) (refusal error) {
+	if !strings.EqualFold(step.SQL[:min(len(step.SQL), len("alter"))], "alter") {
+		return nil
+	}
+	// A mistake in the statement is left to its run, which gives its line.
+	_ = edit.Run(guard, func(prepare func(string) *sqlitewriter.Statement) {
+		explained := prepare("EXPLAIN " + step.SQL)
+		for row := range explained.Rows() {
+			for range explained.Columns() {
+				if text := row.Text(); strings.HasPrefix(strings.ToLower(text), "cannot add a ") {
+					refusal = fmt.Errorf("it would fail in each tenant that has rows: %s; give the column a constant default, or replace the table", text)
+				}
+			}
+		}
+	})
+	return refusal
 }
 
 func lineOf(step catalog.Step, err error) int {

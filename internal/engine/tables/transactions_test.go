@@ -322,3 +322,20 @@ func TestAFileShrinksOnceItsKeysHaveExpiredWithNoTraffic(t *testing.T) {
 	require.Equal(t, []string{fmt.Sprint(updates)}, w.column(`SELECT sum(n) FROM counters`))
 	require.NoError(t, store.Check(w.File()))
 }
+
+func TestACallFailsIfItWouldChangeAStreamThatItsCallerHasRead(t *testing.T) {
+	w := newWorld(t, users)
+	w.Add("a", 1)
+	call := func(module string, steps ...step) step { return step{Do: "call", Module: module, Then: steps} }
+	read := step{Do: "state", ID: "a"}
+	for _, changes := range []step{
+		call("m", signUp("a"), add("a", 1).Ignored()), call("m_operate", add("a", 1)), call("m_operate", call("m", add("a", 1))),
+	} {
+		_, err := w.operate(read, changes)
+		Fails(t, err, app.HandlerFailed, `changes cell "a", which its caller has read`)
+	}
+	_, err := w.operate(read, call("m", read, add("b", 1), signUp("b")))
+	require.NoError(t, err)
+	w.Totals(map[string]int64{"a": 1, "b": 1})
+	w.emails("b")
+}
