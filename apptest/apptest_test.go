@@ -12,6 +12,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -100,6 +101,7 @@ func TestFailingWorkIsRetriedWithinTheLimitsAndCanBeDiscarded(t *testing.T) {
 }
 
 func TestTheExamplesPassAsWASMToo(t *testing.T) {
+	slow.Test(t)
 	command := exec.CommandContext(t.Context(), "go", "test", "../examples/...")
 	command.Env = append(os.Environ(), apptest.WASMVariable+"=1")
 	output, err := command.CombinedOutput()

@@ -9,6 +9,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/apptest"
 	"github.com/actord/actord/client"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -80,6 +81,7 @@ func TestAnOperationTimesOutWithTheOneThatItCalls(t *testing.T) {
 }
 
 func TestAHangingGuestMeetsItsTimeLimit(t *testing.T) {
+	slow.Test(t)
 	shop, _ := openShop(t)
 	shop.Deploy(apptest.Build(t, "testdata/teller"))
 	hang := shop.Hang("bank")

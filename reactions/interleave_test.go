@@ -13,6 +13,7 @@ import (
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 // model is what an instance must do, kept apart from the engine.
@@ -151,6 +152,7 @@ func (x *interleaving) check() {
 }
 
 func TestNoInterleavingLosesDoublesOrReordersAnInstancesEvents(t *testing.T) {
+	slow.Test(t)
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			x := &interleaving{World: New(t), random: rand.New(rand.NewPCG(seed, 0)), models: map[string]*model{"f0": {}, "f1": {}, "f2": {}}}

@@ -104,8 +104,9 @@ func TestOnAConflictAnOperationRetriesOrEndsAsItDeclares(t *testing.T) {
 
 func TestAnOperationThatKeepsConflictingEndsWithAConflictAtItsTimeLimit(t *testing.T) {
 	w := New(t, Limits(func(l *app.Limits) { l.AttemptTime = time.Second }))
-	// Its own call moves the stream, through an operation that does not know of the load.
-	_, err := w.Operate("retrying", Add("a", 1000), callOperation("", "retrying", Add("a", 1)))
+	w.In("other").Add("a", 1)
+	// Its own call moves the stream, by way of a tenant that does not know of the load.
+	_, err := w.Operate("retrying", Add("a", 1000), callOperation("other", "retrying", as("call", "acme", Add("a", 1))))
 	Fails(t, err, app.Conflict)
 	total := w.Cell("a").Total
 	require.GreaterOrEqual(t, total, int64(2))
@@ -152,7 +153,7 @@ func TestACallThatCouldApplyTwiceOrConflictIsNeverSent(t *testing.T) {
 	w.Settle()
 	require.Contains(t, w.Letter().Error, "declares once")
 	_, err := w.Operate("single", Add("a", 1), as("call", "", Add("a", 1)))
-	Fails(t, err, app.HandlerFailed, "has dispatched to", "send")
+	Fails(t, err, app.HandlerFailed, "has read or dispatched to", "send")
 	w.Totals(map[string]int64{"a": 0})
 	other.Totals(map[string]int64{"a": 0})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/server"
 )
 
@@ -32,6 +33,7 @@ func (l *live) post(path, body string) string {
 }
 
 func TestTenTimesTheLoadIsShedAndLatencyRecovers(t *testing.T) {
+	slow.Test(t)
 	// A pause in each decision sets what a tenant can take, whatever the machine.
 	const decisionTime, rounds, room = 20 * time.Millisecond, 60, 8
 	// A server that queued them all would hold 38 MiB.

@@ -11,9 +11,11 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestClientsThatDoNotReadLargeRepliesHoldABoundedShare(t *testing.T) {
+	slow.Test(t)
 	l := serveLive(t, native)
 	_, err := l.run("acme", "fill", `{"events":9,"bytes":1000000}`)
 	require.NoError(t, err)

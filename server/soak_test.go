@@ -21,6 +21,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/server"
 )
 
@@ -43,6 +44,7 @@ type soak struct {
 }
 
 func TestASoakLeaksNoGoroutineDescriptorMemoryOrWAL(t *testing.T) {
+	slow.Test(t)
 	s := &soak{files: [][]byte{rig.File(t, Path("internal/testkit/fixture/guest")), rig.File(t, Path("internal/engine/readmodel/testdata/tally"))}}
 	s.live = serveLive(t, func(c *server.Config) {
 		c.WASM, c.Limits.IdleTime = s.files, soakIdleTime

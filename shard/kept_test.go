@@ -13,9 +13,11 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestAStateThatAGuestKeepsAlwaysEqualsTheFold(t *testing.T) {
+	slow.Test(t)
 	var kept atomic.Int64
 	module := Watch(rig.WASM(t, "testdata/list"), func(r *app.Request) {
 		if r.Kept.Slot != 0 {

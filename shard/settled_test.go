@@ -12,6 +12,7 @@ import (
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 type did struct {
@@ -27,6 +28,7 @@ func stateOf(t *testing.T, w *World, id string) string {
 }
 
 func TestWhatAHandlerDoesToItsCopyNeverReachesAKeptState(t *testing.T) {
+	slow.Test(t)
 	var kept atomic.Int64
 	w := NewWith(t, Watch(rig.WASM(t, "testdata/club"), func(r *app.Request) {
 		if r.Kept.Slot != 0 {

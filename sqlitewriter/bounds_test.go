@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sqlitewriter"
 )
 
@@ -93,6 +94,7 @@ func TestLikeAndGlobStillUseAnIndex(t *testing.T) {
 }
 
 func TestTemporaryFilesAreBounded(t *testing.T) {
+	slow.Test(t)
 	w := open(t, filepath.Join(t.TempDir(), "f"), table+`; CREATE TABLE rm1_own (n)`)
 	defer w.Close()
 	run := func(sql string, rows int64) error {

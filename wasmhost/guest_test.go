@@ -15,6 +15,7 @@ import (
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func misbehave(w *World, how string) (string, error) {
@@ -32,6 +33,7 @@ func hosted(t *testing.T, limits func(*app.Limits)) *World {
 }
 
 func TestAGuestThatMisbehavesFailsOnlyItsOwnCall(t *testing.T) {
+	slow.Test(t)
 	w := hosted(t, func(l *app.Limits) { l.GuestBytes = 64 << 20 })
 	for how, words := range map[string]string{"panic": "the fixture panicked", "recurse": "", "eat": "out of memory", "exit": "exit_code(3)", "ramble": "the last words"} {
 		w.Add("a", 1)
@@ -54,6 +56,7 @@ func TestAGuestsLogKeepsItsLevelsAndAttributes(t *testing.T) {
 }
 
 func TestAGuestThatSpinsOrSleepsIsStoppedWhileOthersAreServed(t *testing.T) {
+	slow.Test(t)
 	w := New(t, Limits(func(l *app.Limits) { l.CommandTime = 1500 * time.Millisecond }))
 	w.In("other").Add("a", 1)
 	failures := make(chan error, 2)
@@ -121,6 +124,7 @@ func TestGuestsShareABudgetThatWaitingAttemptsCannotUseUp(t *testing.T) {
 }
 
 func TestAnInstancePerTenantKeepsVariablesApartAndAnEndedAttemptHasNoEffects(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	_, err := w.Client.Deploy(t.Context(), rig.File(t, "testdata/pertenant"), client.DeployOptions{})
 	require.NoError(t, err)

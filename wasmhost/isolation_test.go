@@ -21,6 +21,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/released"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/wasmhost"
 )
 
@@ -63,6 +64,7 @@ func goBuild(t *testing.T, flags ...string) []byte {
 }
 
 func TestNoTenantFindsWhatAnotherLeftInAGuest(t *testing.T) {
+	slow.Test(t)
 	for name, build := range map[string]func(*testing.T) []byte{
 		"actord build":    func(t *testing.T) []byte { return rig.File(t, hoarder) },
 		"go build":        func(t *testing.T) []byte { return goBuild(t) },

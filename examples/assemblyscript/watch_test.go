@@ -14,6 +14,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 // build builds a copy of this folder's sources, and returns the WASM file.
@@ -52,6 +53,7 @@ func build(t *testing.T) []byte {
 }
 
 func TestLargeDepositClosesWallet(t *testing.T) {
+	slow.Test(t)
 	file := build(t)
 	r := rig.New(t, []app.Module{rig.WASM(t, "../bank")})
 	_, err := r.Client.Deploy(t.Context(), file, client.DeployOptions{})

@@ -12,9 +12,11 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/testkit/browsertest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestTwoUsersShareALiveMap(t *testing.T) {
+	slow.Test(t)
 	browser := browsertest.New(t)
 	r := rig.New(t, []app.Module{rig.WASM(t, "..")})
 	actord := httptest.NewServer(r)

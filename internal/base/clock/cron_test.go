@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/internal/base/clock"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 const day = 24 * time.Hour
@@ -82,6 +83,7 @@ func offsetAt(t time.Time, zone *time.Location) int {
 }
 
 func TestCronLinesAgreeWithAnOracleAroundEveryZonesClockChanges(t *testing.T) {
+	slow.Test(t)
 	first := time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
 	seen := map[[3]int64]bool{}
 	for _, name := range zoneNames(t) {

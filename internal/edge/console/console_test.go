@@ -16,12 +16,14 @@ import (
 	"github.com/actord/actord/internal/testkit/browsertest"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/server"
 )
 
 const markup = `<img src=x onerror="document.title='hacked'">`
 
 func TestAnOperatorFindsAFailedOrderAndMendsIt(t *testing.T) {
+	slow.Test(t)
 	browser := browsertest.New(t)
 	var mended atomic.Bool
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -40,6 +40,8 @@ var leastToken = map[string]string{
 	"POST " + tenant + "/queries/{name}":                "user",
 	"GET " + tenant + "/models":                         "backend",
 	"GET " + tenant + "/imports":                        "backend",
+	"GET " + tenant + "/tables":                         "backend",
+	"POST " + tenant + "/sql":                           "admin",
 	"GET " + tenant + "/timers":                         "backend",
 	"DELETE " + tenant + "/timers/{id}":                 "backend",
 	"GET " + tenant + "/processes":                      "backend",

@@ -20,6 +20,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 // These tests keep the default limits on sizes.
@@ -126,6 +127,7 @@ func TestNestingIsTakenUpToItsLimitOnEveryPath(t *testing.T) {
 func fill(events, bytes int) string { return fmt.Sprintf(`{"events":%d,"bytes":%d}`, events, bytes) }
 
 func TestEventsStatesAndWritesAreTakenUpToTheirLimits(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	const fullEvent = mib - len(`{"text":"0"}`)
 	w.Run("event", "fill", fill(1, fullEvent))
@@ -164,6 +166,7 @@ func TestACommandThatEmitsGigabytesCostsTheHostNothing(t *testing.T) {
 }
 
 func TestAQuerysResultIsTakenUpToItsLimit(t *testing.T) {
+	slow.Test(t)
 	w := New(t, Limits(func(l *app.Limits) { l.QueryTime = time.Minute }))
 	w.Deploy(rig.WASM(t, Path("internal/engine/readmodel/testdata/tally")))
 	w.Add("a", 1)

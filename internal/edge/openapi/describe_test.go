@@ -10,9 +10,11 @@ import (
 
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestTheDocumentIsValidAndDescribesRealRequestsAndReplies(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	w.Deploy(rig.WASM(t, Path("examples/bank")), rig.WASM(t, Path("examples/ledger")))
 	text := w.As("reader").HTTP("GET", "/openapi.json", "").Body

@@ -18,6 +18,7 @@ import (
 
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -112,6 +113,7 @@ func validForAjv(t *testing.T, document string, cases []ajvCase) (valid []bool) 
 }
 
 func TestAValidatorAdmitsWhatTheServerTakesAndGives(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	module := sdk.NewModule("values")
 	sdk.Operation(module, "echo", func(_ *sdk.Attempt, in values) (values, error) { return in, nil })

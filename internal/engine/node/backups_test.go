@@ -15,10 +15,12 @@ import (
 	"github.com/actord/actord/internal/engine/node"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sqlitewriter"
 )
 
 func TestAHoldHasOneMakerWhoLearnsOfALapseAndLeavesNoLetters(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	w.In("other").Add("a", 1)
 	call := fixture.Step{Do: "call", Tenant: "other", ID: "a", Name: "add_once", Payload: `{"n":10}`}

@@ -12,6 +12,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -125,6 +126,7 @@ func TestANewReactionStartsAtItsDeployAndOneThatReturnsWhereItStopped(t *testing
 }
 
 func TestRevisionsAreKeptThroughRestartsForARollback(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	ctx := t.Context()
 	for _, dir := range []string{"examples/bank", "examples/ledger"} {

@@ -12,6 +12,7 @@ import (
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -71,6 +72,7 @@ var starters = map[string]func(w *World, steps ...fixture.Step) (wait func()){
 }
 
 func TestWorkFromBeforeARestoreOrDeleteHasNoEffectAfterIt(t *testing.T) {
+	slow.Test(t)
 	effects := map[string]fixture.Step{
 		"dispatch": Add("late", 1), "call": call("late", 1), "send": send("late", 1), "fetch": Fetch("late"),
 		"own-call": {Do: "call", ID: "late", Name: "add", Payload: fixture.JSON(N(1))},

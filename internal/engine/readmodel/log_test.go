@@ -12,9 +12,11 @@ import (
 
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestOverlappingQueriesDoNotLetTheLogGrow(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	const megabytes = 64
 	module := variant(`CREATE TABLE t (n INTEGER, data BLOB)`, `INSERT INTO t VALUES (:n, zeroblob(1 << 20))`, sum)

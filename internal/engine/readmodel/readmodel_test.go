@@ -17,6 +17,7 @@ import (
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -101,6 +102,14 @@ func TestAModelThatIsBehindFailsAQueryUnlessItIsEventual(t *testing.T) {
 	require.Equal(t, `{"result":{"total":1},"position":1}`+"\n", w.HTTP("GET", "queries/count?consistency=eventual", "").Body, "an eventual answer")
 }
 
+func TestTheAdminsSQLSeesEveryEventCommittedBeforeIt(t *testing.T) {
+	w := newWorld(t)
+	for total := range 5 {
+		w.Add("a", 1)
+		require.Equal(t, []string{fmt.Sprint(total + 1)}, Column(t, w.Client, w.Tenant)(`SELECT rm1_total FROM rm1_events`))
+	}
+}
+
 func TestAQueryInAHandlerSeesNoStagedEvents(t *testing.T) {
 	w := newWorld(t)
 	w.Add("a", 1)
@@ -178,6 +187,7 @@ func TestSQLThatIsBadOrLeavesItsModelFailsTheDeploy(t *testing.T) {
 }
 
 func TestARunawayOrHugeQueryIsStoppedAndBlocksNoCommand(t *testing.T) {
+	slow.Test(t)
 	w := newWorld(t, Limits(func(l *app.Limits) { l.QueryTime, l.StateBytes = 2*time.Second, 1<<20 }))
 	w.Add("a", 1)
 	ask(w, "count", "")
@@ -197,6 +207,7 @@ func TestARunawayOrHugeQueryIsStoppedAndBlocksNoCommand(t *testing.T) {
 }
 
 func TestAFailingProjectionStopsAtItsEventAndOnlyItsModel(t *testing.T) {
+	slow.Test(t)
 	for reason, fail := range map[string]func(*World){
 		"CHECK constraint":        func(w *World) { w.Add("b", 666_666) },
 		"the projection panicked": func(w *World) { w.Run("b", "note", `{"text":"panic"}`) },

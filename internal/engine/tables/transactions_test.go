@@ -19,6 +19,7 @@ import (
 	"github.com/actord/actord/client"
 	"github.com/actord/actord/internal/storage/store"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/internal/testkit/sqlapp"
 	"github.com/actord/actord/sdk"
 )
@@ -142,6 +143,7 @@ func TestABrokenConstraintIsAnAnswerThatTheHandlerCanActOn(t *testing.T) {
 }
 
 func TestATransactionThatFailsAffectsNoOtherInItsTurn(t *testing.T) {
+	slow.Test(t)
 	const forever = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) `
 	w := newWASMWorld(t, Limits(func(l *app.Limits) { l.CommandTime, l.StateBytes = time.Second, 1<<20 }))
 	w.run()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actord/actord/app"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 // subject is a Store that can be closed, or lose what it had not committed.
@@ -73,6 +74,7 @@ func idOf(n int) (id ID) {
 const minute = int64(time.Minute / time.Microsecond)
 
 func TestEveryRecordIsFoundForItsWholeWindowThroughMergesAndCrashes(t *testing.T) {
+	slow.Test(t)
 	for seed := range uint64(2) {
 		s, random := newSubject(t), rand.New(rand.NewPCG(seed, 0))
 		var expiries []int64
@@ -140,6 +142,7 @@ func TestReceiptsAreKeptForGood(t *testing.T) {
 }
 
 func TestStreamsAgreeWithTheLogThroughIndexingEvictionAndCrashes(t *testing.T) {
+	slow.Test(t)
 	s, random := newSubject(t), rand.New(rand.NewPCG(1, 0))
 	positions := map[Key][]int64{}
 	stateAt := func(position int64) []byte {
