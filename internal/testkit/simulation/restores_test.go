@@ -11,7 +11,6 @@ import (
 
 	"github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
-	"github.com/actord/actord/internal/testkit/slow"
 )
 
 const roundsPerSeed = 12
@@ -19,7 +18,6 @@ const roundsPerSeed = 12
 var restoreSeeds = flag.Uint64("restore-seeds", 6, "how many seeds of backups, restores and deletes to run")
 
 func TestMoneyIsConservedThroughBackupsRestoresAndDeletes(t *testing.T) {
-	slow.Test(t)
 	bank, ledger := enginetest.Path("examples/bank"), enginetest.Path("examples/ledger")
 	modules := Modules{{Compiled: rig.WASM(t, bank)}, {Compiled: rig.WASM(t, ledger)}, {Compiled: enginetest.Fixture(t)}, {Compiled: rig.WASM(t, enginetest.Path("internal/testkit/simulation/vault"))}}
 	seeds := *restoreSeeds
