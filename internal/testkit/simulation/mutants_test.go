@@ -42,7 +42,12 @@ func TestAMissingSafeguardIsCaught(t *testing.T) {
 			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", m.overlay(t), "-count=1", "-run=TestGuaranteesHoldThroughFaults", ".")
 			output, _ := command.CombinedOutput()
 			verdict := regexp.MustCompile(`(?m)^\s+(step \d+, \S+ )?(` + strings.Join(m.verdicts, "|") + `): .*`)
-			caught := verdict.FindAll(output, -1)
+			var caught []string
+			for seed := range strings.SplitSeq(string(output), "--- FAIL: ") {
+				if found := verdict.FindString(seed); found != "" {
+					caught = append(caught, found)
+				}
+			}
 			require.NotEmpty(t, caught, "no seed reported one of %q:\n%.5000s", m.verdicts, output)
 			t.Logf("caught by %d of %d seeds, such as: %s", len(caught), defaultSeeds, caught[0])
 		})
