@@ -28,6 +28,8 @@ type Client struct {
 	HTTP  *http.Client
 	// Patience is how long a request that is safe to repeat is repeated.
 	Patience time.Duration
+	// OnWaiting, if set, is called when a Watch finds that its tenant does not exist yet.
+	OnWaiting func()
 }
 
 // New returns a client with ten seconds of patience.

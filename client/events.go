@@ -52,6 +52,8 @@ func (c *Client) Follow(ctx context.Context, tenant string, filter EventFilter) 
 	}
 }
 
+const lastEventID = "Last-Event-ID"
+
 // follow reads server-sent events, and connects again when they break off.
 func follow[T any](ctx context.Context, c *Client, r request, yield func(T, error) bool) {
 	r.header = http.Header{"Accept": {"text/event-stream"}}
@@ -60,8 +62,7 @@ func follow[T any](ctx context.Context, c *Client, r request, yield func(T, erro
 		if err == nil {
 			goOn := true
 			var began bool
-			began, err = readEvents(bufio.NewReader(response.Body), func(id string, item T) bool {
-				r.header.Set("Last-Event-ID", id)
+			began, err = readEvents(c, bufio.NewReader(response.Body), r.header, func(item T) bool {
 				goOn = yield(item, nil)
 				return goOn
 			})
@@ -82,8 +83,9 @@ func follow[T any](ctx context.Context, c *Client, r request, yield func(T, erro
 }
 
 // readEvents reports whether the feed began, which one that the server cannot serve now does not.
-func readEvents[T any](stream *bufio.Reader, each func(id string, item T) bool) (began bool, err error) {
-	for id, failed := "", false; ; {
+// It notes in resume where the next connection is to go on.
+func readEvents[T any](c *Client, stream *bufio.Reader, resume http.Header, each func(T) bool) (began bool, err error) {
+	for id, failed := resume.Get(lastEventID), false; ; {
 		line, err := stream.ReadBytes('\n')
 		if err != nil {
 			return began, err
@@ -92,6 +94,11 @@ func readEvents[T any](stream *bufio.Reader, each func(id string, item T) bool) 
 		switch string(field) {
 		case ":":
 			began = true
+		case "":
+			// An event has ended, which may have had only an id, or this is a comment.
+			if resume.Set(lastEventID, id); string(value) == NoTenantYet && c.OnWaiting != nil {
+				c.OnWaiting()
+			}
 		case "event":
 			failed = string(value) == "problem"
 		case "id":
@@ -107,7 +114,8 @@ func readEvents[T any](stream *bufio.Reader, each func(id string, item T) bool) 
 				return false, &problem
 			}
 			var item T
-			if err := json.Unmarshal(value, &item); err != nil || !each(id, item) {
+			resume.Set(lastEventID, id)
+			if err := json.Unmarshal(value, &item); err != nil || !each(item) {
 				return true, err
 			}
 		}

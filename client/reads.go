@@ -59,8 +59,12 @@ func (c *Client) Query(ctx context.Context, tenant, name string, args json.RawMe
 	return answer, err
 }
 
+// NoTenantYet is the comment among server-sent events by which a watch says that it waits.
+const NoTenantYet = "waiting for the tenant"
+
 // Watch gives a query's answer, and another whenever its result has changed, also when the
-// connection breaks. It waits for a tenant that does not exist yet. It ends with ctx, or with an error.
+// connection breaks. It waits for a tenant that does not exist yet. It ends with ctx, or with an error,
+// as it does when the tenant of its last answer is deleted.
 func (c *Client) Watch(ctx context.Context, tenant, name string, args json.RawMessage) iter.Seq2[Answer, error] {
 	return func(yield func(Answer, error) bool) {
 		var last json.RawMessage

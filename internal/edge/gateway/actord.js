@@ -228,9 +228,13 @@ export function connect({ url = new URL(import.meta.url).origin, tenant, token, 
     watch(name, payload, onResult, { onError = console.error } = {}) {
       /** @type {string | undefined} */
       let last;
-      return ask({ type: "watch", name, payload }, {
+      /** @type {Request} */
+      const frame = { type: "watch", name, payload };
+      return ask(frame, {
         error: onError,
-        result({ result }) {
+        result({ result, era = 0 }) {
+          // By this the server knows of a delete that happens between two connections.
+          frame.era = era;
           // Each new connection begins with the result as it is.
           if (last !== (last = stringify(result))) onResult(/** @type {Result} */ (result));
         },

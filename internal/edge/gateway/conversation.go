@@ -33,10 +33,11 @@ type conversation struct {
 	ctx    context.Context
 	end    context.CancelCauseFunc
 
-	inbox   chan *frame
-	ahead   *semaphore.Weighted
-	calls   chan struct{}
-	running sync.WaitGroup
+	inbox chan *frame
+	ahead *semaphore.Weighted
+	calls chan struct{}
+	// running counts the operations and queries, and streaming the streams.
+	running, streaming sync.WaitGroup
 	// A command that is to be repeated stops those behind it, until its Retry-After has passed.
 	stop      error
 	stopUntil time.Time
@@ -70,7 +71,11 @@ func (g *Gateway) converse(r *request, socket frames) {
 		case <-c.ctx.Done():
 		}
 	}
-	hangUp(socket, r.who.conceal(context.Cause(c.ctx)))
+	if r.deletedSince(r.era) {
+		c.streaming.Wait() // each watch says under its ref that it is over, or its client would begin it again
+	}
+	hangUp(socket, r.ending(context.Cause(c.ctx)))
+	c.streaming.Wait()
 	c.running.Wait()
 }
 

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,9 +11,6 @@ import (
 	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/shard"
 )
-
-// errNewEra has the client of a feed connect again.
-var errNewEra = app.Errorf(app.Unavailable, "the tenant was restored or deleted just now")
 
 // issue says when a token was made, so that it can end with the tenants that it names.
 type issue struct {
@@ -61,6 +59,32 @@ func (r *request) outdated() error {
 		return nil
 	}
 	return r.who.conceal(r.gateway.node.Shards.Eras.Check(r.tenant, r.era))
+}
+
+// deletedSince reports whether the request's tenant was deleted after that era.
+func (r *request) deletedSince(era int64) bool {
+	return r.gateway.node.Shards.Eras.Past(r.tenant).DeletedIn > era
+}
+
+// newEra has the client of a stream connect again, if its tenant was restored or deleted since the request began. Any caller may read it.
+func (r *request) newEra() error {
+	switch {
+	case r.outdated() == nil:
+		return nil
+	case r.deletedSince(r.era):
+		return app.Errorf(app.Unavailable, "tenant %s was deleted", r.tenant)
+	}
+	return app.Errorf(app.Unavailable, "tenant %s was restored; connect again", r.tenant)
+}
+
+// ending words the cause of a stream's end for the caller. The engine ends streams as for a move also when it restores or deletes.
+func (r *request) ending(cause error) error {
+	if app.CodeOf(cause) == app.Moved {
+		if err := cmp.Or(r.newEra(), r.gateway.node.Restorer.Serving()); err != nil {
+			return err
+		}
+	}
+	return r.who.conceal(cause)
 }
 
 // reach lists the tenants that the token names and that have not been deleted since it was made.

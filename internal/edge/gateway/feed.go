@@ -95,9 +95,9 @@ func (g *Gateway) subscribe(r *request, i interest) (*node.Subscription, error) 
 		subscription.Close() // the tenant's feeds were ended just before it began
 		return nil, shard.ErrMoved
 	}
-	if r.outdated() != nil {
+	if err := r.newEra(); err != nil {
 		subscription.Close()
-		return nil, errNewEra
+		return nil, err
 	}
 	subscription.Feed, subscription.Caller = i.feed, r.who.caller
 	return subscription, nil
@@ -116,12 +116,12 @@ func (g *Gateway) checkExists(r *request) error {
 }
 
 // follow gives send a subscription's items as they come, and none when it has been quiet for a while.
-func (g *Gateway) follow(ctx context.Context, who *principal, subscription *node.Subscription, send func([]node.Item) error) error {
+func (g *Gateway) follow(ctx context.Context, r *request, subscription *node.Subscription, send func([]node.Item) error) error {
 	heartbeat := time.NewTimer(heartbeatTime)
 	defer heartbeat.Stop()
 	for ctx.Err() == nil {
 		items, more, err := subscription.Next()
-		if g.node.Config.Clock.Now() >= who.expires {
+		if g.node.Config.Clock.Now() >= r.who.expires {
 			return errExpired
 		}
 		if len(items) > 0 {
@@ -130,7 +130,7 @@ func (g *Gateway) follow(ctx context.Context, who *principal, subscription *node
 			}
 		}
 		if code := app.CodeOf(err); err != nil && (!code.Environmental() || code == app.Moved) {
-			return who.conceal(err)
+			return r.ending(err)
 		} else if err != nil {
 			heartbeat.Reset(overloadPause)
 		} else if more == nil {
@@ -163,7 +163,7 @@ func (g *Gateway) serveEvents(r *request, i interest) error {
 	ctx, cancel := g.lifetime(r)
 	defer cancel(nil)
 	streamEvents(r, func(write func([]byte) error) error {
-		return g.follow(ctx, r.who, subscription, func(items []node.Item) error { return write(eventText(items)) })
+		return g.follow(ctx, r, subscription, func(items []node.Item) error { return write(eventText(items)) })
 	})
 	return nil
 }

@@ -25,7 +25,7 @@ type frame struct {
 	Payload   jsontext.Value `json:"payload"`
 	Key       *string        `json:"key"`
 	After     int64          `json:"after"`
-	Era       int64          `json:"era"`
+	Era       *int64         `json:"era"`
 	Eventual  bool           `json:"eventual"`
 
 	size int64

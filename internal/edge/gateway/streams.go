@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/internal/base/panics"
@@ -32,14 +33,14 @@ func (c *conversation) open(f *frame, begin func(*frame, *stream) (run func(cont
 	c.mu.Lock()
 	s.cancel, c.streams[string(f.Ref)] = cancel, s
 	c.mu.Unlock()
-	c.running.Go(func() {
+	c.streaming.Go(func() {
 		defer close(s.done)
 		defer cancel()
 		err := panics.Try(c.node.Config.Log, c.r.tenant, func() error { return run(ctx) })
 		c.mu.Lock()
 		delete(c.streams, string(f.Ref))
 		c.mu.Unlock()
-		if ctx.Err() == nil {
+		if ctx.Err() == nil || errors.Is(err, errDeleted) {
 			c.answer(f, nil, err)
 		}
 	})
@@ -50,14 +51,18 @@ func (c *conversation) beginFeed(f *frame, _ *stream) (func(context.Context) err
 	if f.After < 0 {
 		return nil, app.Errorf(app.Invalid, "after: must not be negative")
 	}
-	subscription, err := c.subscribe(c.r, interest{f.Name, store.EventFilter{Aggregate: f.Aggregate, ID: f.ID}, node.Cursor{Position: f.After, Era: f.Era}})
+	after := node.Cursor{Position: f.After}
+	if f.Era != nil {
+		after.Era = *f.Era
+	}
+	subscription, err := c.subscribe(c.r, interest{f.Name, store.EventFilter{Aggregate: f.Aggregate, ID: f.ID}, after})
 	if err != nil {
 		return nil, err
 	}
 	c.answer(f, nil, nil)
 	return func(ctx context.Context) error {
 		defer subscription.Close()
-		return c.follow(ctx, c.r.who, subscription, func(items []node.Item) (err error) {
+		return c.follow(ctx, c.r, subscription, func(items []node.Item) (err error) {
 			for i := 0; i < len(items) && err == nil; i++ {
 				err = c.send(eventFrame(f.Ref, items[i]))
 			}

@@ -21,6 +21,9 @@ const (
 	watchRetry = 250 * time.Millisecond
 )
 
+// errRegrouped ends a watch whose key a deploy has changed. Its watchers go on under their new keys.
+var errRegrouped = errors.New("a deploy has changed who shares the query")
+
 // watch is one query with its arguments. A goroutine of its own runs it for all who watch it.
 type watch struct {
 	all      *Watches
@@ -113,7 +116,7 @@ func (w *watch) run(ctx context.Context) (answer readmodel.Answer, err error) {
 		return answer, err
 	}
 	if question.Query.SameForAll != w.key.sameForAll || question.Query.Tables != nil != w.key.onTables {
-		return answer, app.Errorf(app.Moved, "a deploy has changed the query, so watch it anew")
+		return answer, errRegrouped
 	}
 	if question.Query != w.question.Query {
 		if _, err := question.Query.Accept(question.Payload); err != nil {
@@ -135,58 +138,18 @@ func (w *watch) publish(answer *readmodel.Answer, asOf int64) {
 	w.ran.raise()
 }
 
-func sameResult(a, b *readmodel.Answer) bool {
-	return a == b || a != nil && b != nil && bytes.Equal(a.Result, b.Result)
-}
-
-// Watcher is one client's interest in a watch.
-type Watcher struct {
-	watch *watch
-	// since is how often the watch's source had been raised when it began. It gets no result from before.
-	since int64
-	last  *readmodel.Answer
-}
-
-// Begin waits until the query has run for the watcher, and returns its failure.
-func (r *Watcher) Begin(ctx context.Context) error {
-	for w := r.watch; ; {
-		w.mu.Lock()
-		_, ran := w.ran.look()
-		fresh, err := w.asOf >= r.since, w.err
-		if w.mu.Unlock(); fresh || err != nil {
-			return err
-		}
-		select {
-		case <-ran:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// Next follows Begin. It returns the result if that is not the one it gave last, and else a channel that is closed when it may be.
-func (r *Watcher) Next() (answer *readmodel.Answer, more <-chan struct{}, err error) {
-	w := r.watch
+// look returns the result if it is fresh, that is from a run as of since or later. more is closed when another look may differ.
+func (w *watch) look(since int64) (answer *readmodel.Answer, fresh bool, more <-chan struct{}, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err != nil {
-		return nil, nil, w.err
+	if w.err != nil || w.asOf < since {
+		_, more = w.ran.look()
+		return nil, false, more, w.err
 	}
-	last := r.last
-	if r.last = w.answer; sameResult(last, w.answer) {
-		_, more = w.changed.look()
-		return nil, more, nil
-	}
-	return w.answer, nil, nil
+	_, more = w.changed.look()
+	return w.answer, true, more, nil
 }
 
-// Close ends the interest, and with the last one the watch.
-func (r *Watcher) Close() {
-	w := r.watch
-	w.all.mu.Lock()
-	defer w.all.mu.Unlock()
-	if w.watchers--; w.watchers == 0 {
-		w.all.forget(w)
-		w.stop()
-	}
+func sameResult(a, b *readmodel.Answer) bool {
+	return a == b || a != nil && b != nil && bytes.Equal(a.Result, b.Result)
 }

@@ -51,6 +51,12 @@ type watchKey struct {
 
 // Watch begins to watch a query, whose payload it has accepted. The tenant need not exist yet.
 func (ws *Watches) Watch(question readmodel.Question) *Watcher {
+	w, since := ws.join(question)
+	return &Watcher{question: question, watch: w, since: since}
+}
+
+// join adds a watcher to the question's watch, and returns how often its source has been raised.
+func (ws *Watches) join(question readmodel.Question) (w *watch, since int64) {
 	if question.Query.SameForAll {
 		question.Caller = app.Caller{Role: question.Caller.Role}
 	}
@@ -65,14 +71,14 @@ func (ws *Watches) Watch(question readmodel.Question) *Watcher {
 		t = &watchedTenant{watches: map[watchKey]*watch{}, running: make(chan struct{}, watchesAtOnce)}
 		ws.tenants[question.Tenant] = t
 	}
-	w := t.watches[key]
+	w = t.watches[key]
 	if w == nil {
 		w = startWatch(ws, t, key, question)
 		t.watches[key] = w
 	}
 	w.watchers++
-	since, _ := w.source.look()
-	return &Watcher{watch: w, since: since}
+	since, _ = w.source.look()
+	return w, since
 }
 
 // forget lets nobody else join a watch. The lock is held.
