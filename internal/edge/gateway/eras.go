@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -77,10 +76,18 @@ func (r *request) newEra() error {
 	return app.Errorf(app.Unavailable, "tenant %s was restored; connect again", r.tenant)
 }
 
+// replaced is newEra, and also fails while a restore of all tenants is about to begin one.
+func (r *request) replaced() error {
+	if err := r.newEra(); err != nil {
+		return err
+	}
+	return r.gateway.node.Restorer.Serving()
+}
+
 // ending words the cause of a stream's end for the caller. The engine ends streams as for a move also when it restores or deletes.
 func (r *request) ending(cause error) error {
 	if app.CodeOf(cause) == app.Moved {
-		if err := cmp.Or(r.newEra(), r.gateway.node.Restorer.Serving()); err != nil {
+		if err := r.replaced(); err != nil {
 			return err
 		}
 	}

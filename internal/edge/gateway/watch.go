@@ -56,7 +56,7 @@ func (w *watching) ending(cause error) error {
 		return errDeleted
 	case code == app.Moved:
 		moved := app.Errorf(code, "the tenant has closed on this node; watch again")
-		return cmp.Or(w.r.newEra(), w.r.gateway.node.Restorer.Serving(), error(moved))
+		return cmp.Or(w.r.replaced(), error(moved))
 	case errors.Is(cause, errStopping):
 		return cause
 	case code.Environmental() && w.r.who.caller.Untrusted():

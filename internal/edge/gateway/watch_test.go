@@ -62,7 +62,7 @@ func watchEvents(t *testing.T, w *World, query, payload string) (expect func(par
 	request, err := http.NewRequestWithContext(ctx, "POST", listen(t, w).URL+"/v1/tenants/acme/queries/"+query, strings.NewReader(payload))
 	require.NoError(t, err)
 	request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {"Bearer " + w.Caller.Token}}
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the cleanup does
+	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)
