@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -91,7 +92,7 @@ func run(t *terminal, args []string) (exitCode int) {
 		return 2
 	}
 	if err := parsed.Run(t); err != nil {
-		fmt.Fprintf(t.err, "actord: %s%s\n", printable(err.Error(), true), hint(err))
+		fmt.Fprintf(t.err, "actord: %s%s\n", printable(err.Error()+rejectionData(err), true), hint(err))
 		return 1
 	}
 	return 0
@@ -112,12 +113,24 @@ func keepStandingVariables(parser *kong.Kong) error {
 	})
 }
 
+func rejectionData(err error) string {
+	if data := app.AsError(err, "").Data; len(data) > 0 {
+		return " " + string(data)
+	}
+	return ""
+}
+
+// endedToken matches the refusals of a token that was good once.
+var endedToken = regexp.MustCompile(`the token (has expired|ended)`)
+
 func hint(err error) string {
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "\nStart a server with `actord dev DIR` or `actord serve`, or set ACTORD_URL."
 	case errors.Is(err, syscall.EADDRINUSE):
 		return "\nStop what is listening there, or pass another --listen."
+	case app.CodeOf(err) == app.Unauthorized && endedToken.MatchString(err.Error()):
+		return "\nPass a new token; `actord token` mints one."
 	case app.CodeOf(err) == app.Unauthorized:
 		return "\nSet ACTORD_TOKEN. The admin token is in the file admin-token of the server's data folder."
 	default:

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/actord/actord/client"
@@ -30,7 +31,9 @@ func (c *queryCommand) Run(t *terminal) error {
 	}
 	if c.Watch {
 		results := table[client.Answer]{row: func(a client.Answer) []string { return []string{string(a.Result)} }}
-		return results.stream(t, &c.remote, c.client().Watch(t.ctx, c.Tenant, c.Query, args))
+		server := c.client()
+		server.OnWaiting = sync.OnceFunc(func() { fmt.Fprintf(t.err, "tenant %s does not exist yet; waiting for it\n", c.Tenant) })
+		return results.stream(t, &c.remote, server.Watch(t.ctx, c.Tenant, c.Query, args))
 	}
 	answer, err := c.client().Query(t.ctx, c.Tenant, c.Query, args, c.Eventual)
 	if err != nil || c.JSON {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -97,4 +101,34 @@ func TestTablesWorkFromTheCommandLineThroughAnyNode(t *testing.T) {
 		require.Regexp(t, `3 +NULL +x'00'`, m.cli("sql", "acme", "SELECT count(*), NULL, x'00' FROM items"))
 		m.fails("must be a SELECT", "sql", "acme", "DELETE FROM items")
 	}
+}
+
+func TestTheCommandLineSaysWhyAWatchWaitsOrEndsAndShowsARejectionsData(t *testing.T) {
+	t.Parallel()
+	d := serving(t, "examples/todos")
+	d.fails(` {"seconds":`, "call", "acme", "hit", `{"bucket":"b","limit":0}`)
+
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	defer cancel()
+	printed, out := io.Pipe()
+	go func() {
+		defer out.Close()
+		run(&terminal{ctx, out, out}, []string{"query", "ghost", "items", `{"list":"a"}`, "--watch", "--url", d.URL, "--token", d.Token})
+	}()
+	lines := bufio.NewScanner(printed)
+	expect := func(part string) {
+		t.Helper()
+		lines.Scan()
+		require.Contains(t, lines.Text(), part)
+	}
+	expect("tenant ghost does not exist yet")
+	d.cli("call", "ghost", "add", `{"list":"a","title":"first"}`)
+	for lines.Scan() && !strings.Contains(lines.Text(), "first") {
+	}
+	require.NoError(t, d.Delete(ctx, "ghost"))
+	expect("actord: the tenant was deleted")
+
+	token, err := d.Mint(ctx, client.TokenRequest{Subject: "ann", Tenants: []string{"acme"}, Role: app.User, TTL: "1s"})
+	require.NoError(t, err)
+	d.fails("the token has expired\nPass a new token", "query", "acme", "items", `{"list":"a"}`, "--watch", "--token", token.Token)
 }
