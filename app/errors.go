@@ -39,6 +39,9 @@ const (
 	ConstraintViolation = "ConstraintViolation"
 )
 
+// Unnamed is the name of a rejection that was given none, since an empty one reads as no rejection.
+const Unnamed = "Rejected"
+
 // Error is a failure that can cross the ABI and the HTTP API.
 type Error struct {
 	Code    Code

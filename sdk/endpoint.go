@@ -86,8 +86,10 @@ func ask[Out any](a *Attempt, kind app.EffectKind, tenant Tenant, m Message) (Re
 		return Reply[Out]{}, err
 	}
 	result, err := codec.Unmarshal[Out](answer.Body)
-	if err != nil {
-		err = a.fail(fmt.Errorf("the result of %s: %w", m.message.Target, err))
+	if target := m.message.Target; err != nil && kind == app.Load {
+		err = a.fail(fmt.Errorf("the state of %s/%s: %w", target.Aggregate, target.ID, err))
+	} else if err != nil {
+		err = a.fail(fmt.Errorf("the result of %s: %w", target, err))
 	}
 	return Reply[Out]{answer.Version, answer.Events, result}, err
 }

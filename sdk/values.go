@@ -1,6 +1,8 @@
 package sdk
 
 import (
+	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"time"
@@ -33,9 +35,12 @@ type Caller = app.Caller
 func Claims[T any](caller Caller) (T, error) { return codec.Unmarshal[T]([]byte(caller.Claims)) }
 
 // Reject returns the error by which a command, a transaction or an operation
-// says no. Nothing is stored, and the caller gets the name.
-func Reject(name string) error {
-	return &app.Error{Code: app.Rejected, Rejection: name, Message: "rejected: " + name}
+// says no. Nothing is stored, and the caller gets the name. An empty name becomes "Rejected".
+func Reject(name string) error { return rejection(name, nil) }
+
+func rejection(name string, data []byte) error {
+	name = cmp.Or(name, app.Unnamed)
+	return &app.Error{Code: app.Rejected, Rejection: name, Message: "rejected: " + name, Data: data}
 }
 
 // RejectWith is Reject with data for the caller, such as how long to wait.
@@ -44,16 +49,29 @@ func RejectWith[T any](name string, data T) error {
 	if err != nil {
 		return fmt.Errorf("the data of the rejection %s: %w", name, err)
 	}
-	return &app.Error{Code: app.Rejected, Rejection: name, Message: "rejected: " + name, Data: encoded}
+	return rejection(name, encoded)
 }
 
 // RejectionData reads the data of the rejection in err, and reports whether it has any that fits a T.
+// Data fits if it can be read as a T and, where T is a struct, has each of T's own fields that is
+// not optional. Members that T lacks are skipped.
 func RejectionData[T any](err error) (data T, ok bool) {
-	if coded, ok := errors.AsType[*app.Error](err); ok && len(coded.Data) > 0 {
-		data, err = codec.Unmarshal[T](coded.Data)
-		return data, err == nil
+	coded, ok := errors.AsType[*app.Error](err)
+	if !ok || len(coded.Data) == 0 {
+		return data, false
 	}
-	return data, false
+	read, err := codec.Unmarshal[T](coded.Data)
+	if err != nil {
+		return data, false
+	}
+	c, _ := codec.For[T]() // Unmarshal has made it
+	members, _ := codec.Unmarshal[map[string]jsontext.Value](coded.Data)
+	for _, name := range c.Schema().Required {
+		if _, found := members[name]; !found {
+			return data, false
+		}
+	}
+	return read, true
 }
 
 // Rejection returns the name of the rejection in err, or "" if it is none.

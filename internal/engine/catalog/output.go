@@ -58,6 +58,9 @@ func Verdict(err error) *app.Error {
 	for _, text := range []*string{&failure.Message, &failure.Stack, &failure.Rejection} {
 		*text = strings.ToValidUTF8((*text)[:min(len(*text), maxErrorBytes)], "\uFFFD")
 	}
+	if failure.Code == app.Rejected && failure.Rejection == "" {
+		failure.Rejection = app.Unnamed
+	}
 	if len(failure.Data) > 0 {
 		if err := CheckOutput("rejection's data", &failure.Data, maxErrorBytes); err != nil {
 			return app.Errorf(app.HandlerFailed, "%v", err)
