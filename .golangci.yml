@@ -177,6 +177,7 @@ linters:
             - github.com/actord/actord/internal/storage
             - github.com/actord/actord/sqlitewriter
             - github.com/actord/actord/internal/engine/catalog
+            - github.com/actord/actord/internal/engine/statements
             - github.com/actord/actord/client
             - github.com/actord/actord/shard
             - github.com/actord/actord/internal/engine/readmodel

@@ -21,6 +21,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -59,6 +60,10 @@ func New(tb testing.TB, module *sdk.Module, options ...Option) *App {
 	s := setup{start: rig.Epoch, first: module, services: map[string]http.Handler{}}
 	for _, option := range options {
 		option(&s)
+	}
+	// The engine counts microseconds since 1970, and takes 0 for no time.
+	if s.start.UnixMicro() <= 0 {
+		tb.Fatalf("StartAt: the clock must start after 1970-01-01T00:00:00Z, and %s is not", s.start.UTC().Format(time.RFC3339Nano))
 	}
 	routeHandlerLogs()
 	manual := clock.NewManual(s.start)

@@ -45,6 +45,7 @@ func Limits(change func(*app.Limits)) Option {
 }
 
 // StartAt sets the app's clock, which otherwise starts on Monday, 7 January 2030, at midnight UTC.
+// The moment must be after the start of 1970.
 func StartAt(moment time.Time) Option {
 	return func(s *setup) { s.start = moment }
 }

@@ -22,3 +22,9 @@ func TestTheClockStartsWhereTheTestSays(t *testing.T) {
 		require.Equal(t, start.Add(time.Hour), events[0].Time)
 	}
 }
+
+func TestTheClockCannotStartAtOrBefore1970(t *testing.T) {
+	for _, start := range []time.Time{time.Unix(0, 0), time.Unix(0, 999), time.Unix(-1e9, 0), {}} {
+		require.Contains(t, failureOf(t, func(tb testing.TB) { apptest.New(tb, notebook, apptest.StartAt(start)) }), "must start after 1970")
+	}
+}

@@ -46,3 +46,8 @@ func (n *Node) Rebuild(tenant, model string) error {
 	}
 	return n.Folder.db.Durably(func(*sqlitewriter.Writer) {})
 }
+
+// Create makes an empty tenant, unless it exists.
+func (n *Node) Create(tenant string) error {
+	return n.Shards.Do(tenant, shard.Writer, func(*shard.Shard) error { return nil })
+}
