@@ -34,6 +34,9 @@ func New(ctx context.Context, dir string, release Release, log io.Writer) (name 
 	if err != nil {
 		return "", err
 	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return "", fmt.Errorf("%s is a file; give a new or empty folder", dir)
+	}
 	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(absolute)), "-"), "-_")
 	if name = name[:min(len(name), app.MaxNameBytes)]; name == "" {
 		name = "app"

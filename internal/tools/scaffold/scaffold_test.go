@@ -124,3 +124,10 @@ func TestAnAppOfAPublishedReleaseHasNoCopy(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(dir, "third_party"))
 	assert.Contains(t, run(t, dir, "go", "list", "-deps", "-f", "{{.Module}}", "."), modulePath+" "+version+"\n")
 }
+
+func TestAFileIsNoFolderForAnApp(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "c.toml")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	_, err := New(t.Context(), file, local, io.Discard)
+	require.EqualError(t, err, file+" is a file; give a new or empty folder")
+}
