@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
@@ -42,16 +41,7 @@ func (a *App) selectFromEmpty(sql string) (client.Rows, error) {
 		return client.Rows{}, err
 	}
 	defer func() { a.rig.Check(a.rig.Client.Delete(a.rig.TB.Context(), emptyTenant)) }()
-	// The tables of read models are made in the background.
-	for ; ; time.Sleep(time.Millisecond) {
-		models, err := a.rig.Client.ReadModels(a.rig.TB.Context(), emptyTenant)
-		if err != nil {
-			return client.Rows{}, err
-		}
-		if !slices.ContainsFunc(models, func(m client.ReadModel) bool { return m.Building && !m.Stuck }) {
-			return a.rig.Client.SQL(a.rig.TB.Context(), emptyTenant, sql)
-		}
-	}
+	return a.rig.Client.SQL(a.rig.TB.Context(), emptyTenant, sql)
 }
 
 func readRows[Row any](a *App, result client.Rows) (rows []Row, err error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/actord/actord/internal/storage/store"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 )
 
@@ -54,6 +55,7 @@ func keys(visits []fixture.Visit) (distinct []string) {
 }
 
 func TestAClaimIsStoredBeforeItsHandlerRunsAndNoSecondRunStarts(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	var claimed atomic.Bool
 	w.BeforeCommit(func(batches []*store.Batch) error {

@@ -14,6 +14,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func callOnce(id string, n int64) fixture.Step {
@@ -103,6 +104,7 @@ func TestOnAConflictAnOperationRetriesOrEndsAsItDeclares(t *testing.T) {
 }
 
 func TestAnOperationThatKeepsConflictingEndsWithAConflictAtItsTimeLimit(t *testing.T) {
+	slow.Test(t)
 	w := New(t, Limits(func(l *app.Limits) { l.AttemptTime = time.Second }))
 	w.In("other").Add("a", 1)
 	// Its own call moves the stream, by way of a tenant that does not know of the load.

@@ -16,6 +16,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/reactions"
 	"github.com/actord/actord/sdk"
 )
@@ -87,6 +88,7 @@ func TestAServiceHasATimeLimitAndItsReplyASizeLimit(t *testing.T) {
 }
 
 func TestWaitingForAServicesCapCountsNoAttempt(t *testing.T) {
+	slow.Test(t)
 	w := New(t, Limits(func(l *app.Limits) { l.AttemptTime = 4 * time.Second }), func(config *node.Config) {
 		service := config.Services["provider"]
 		service.MaxCalls = 2

@@ -13,6 +13,7 @@ import (
 	"github.com/actord/actord/app"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/sdk"
 	"github.com/actord/actord/server"
 )
@@ -49,6 +50,7 @@ func TestDevNeverOpensAFolderThatServeHasUsed(t *testing.T) {
 }
 
 func TestDevForcesAwayNoStoredDataUnasked(t *testing.T) {
+	slow.Test(t)
 	config := devConfig(t)
 	bank := [][]byte{rig.File(t, Path("examples/bank"))}
 	// emptied has the bank's name, and none of its aggregates.

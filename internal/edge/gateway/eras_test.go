@@ -17,6 +17,7 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func deleteTenant(w *World) { require.NoError(w.TB, w.Client.Delete(w.TB.Context(), w.Tenant)) }
@@ -191,6 +192,7 @@ func TestAPositionCountsOnlyWithItsEra(t *testing.T) {
 }
 
 func TestAFeedStartsFromAQuerysPositionAfterARestore(t *testing.T) {
+	slow.Test(t)
 	w := NewWith(t, rig.WASM(t, Path("examples/bank")))
 	w.Deploy(rig.WASM(t, Path("examples/ledger")))
 	require.Equal(t, http.StatusOK, w.HTTP("POST", "aggregates/wallet/a/deposit", `{"amount":1}`).Status)

@@ -12,6 +12,7 @@ import (
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func dial(t *testing.T, w *World) *Socket { return Dial(t, listen(t, w).URL, w.Tenant, w.Caller.Token) }
@@ -70,6 +71,7 @@ func TestAFeedShowsEachCallerTheirOwnAndNeverSkipsAFailure(t *testing.T) {
 }
 
 func TestASocketEndsWithItsTokenAndItsServer(t *testing.T) {
+	slow.Test(t)
 	w := New(t)
 	brief, err := w.Client.Mint(t.Context(), client.TokenRequest{Subject: "ann", Tenants: []string{"acme"}, Role: app.User, TTL: "1m"})
 	require.NoError(t, err)

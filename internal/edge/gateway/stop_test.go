@@ -8,9 +8,11 @@ import (
 
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestASilentSocketDoesNotUseUpAStopsTime(t *testing.T) {
+	slow.Test(t)
 	w := NewWith(t, fixture.Module)
 	s := dial(t, w)
 	s.Send(`{"ref":1,"type":"ping"}`)

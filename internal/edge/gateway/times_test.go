@@ -11,9 +11,11 @@ import (
 	. "github.com/actord/actord/internal/testkit/enginetest"
 	"github.com/actord/actord/internal/testkit/fixture"
 	"github.com/actord/actord/internal/testkit/rig"
+	"github.com/actord/actord/internal/testkit/slow"
 )
 
 func TestATimeLimitEndsWorkNeitherEarlyNorLongAfter(t *testing.T) {
+	slow.Test(t)
 	const limit = 300 * time.Millisecond
 	tally := rig.WASM(t, Path("internal/engine/readmodel/testdata/tally"))
 	for name, c := range map[string]struct {

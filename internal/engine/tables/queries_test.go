@@ -16,6 +16,7 @@ import (
 	"github.com/actord/actord/app"
 	"github.com/actord/actord/client"
 	. "github.com/actord/actord/internal/testkit/enginetest"
+	"github.com/actord/actord/internal/testkit/slow"
 	"github.com/actord/actord/internal/testkit/sqlapp"
 	"github.com/actord/actord/sdk"
 )
@@ -178,6 +179,7 @@ func TestAQueryOfAReadModelCanBeWatched(t *testing.T) {
 }
 
 func TestTheAdminReadsALiveTenantWithSQLAndChangesNothing(t *testing.T) {
+	slow.Test(t)
 	w := world{New(t, Limits(func(l *app.Limits) { l.QueryTime, l.StateBytes = time.Second, 1<<20 })), "m"}
 	w.Deploy(sqlapp.New("m", users))
 	w.run(signUp("é"), add("a", 1))
