@@ -187,7 +187,7 @@ func TestADamagedOrNewerFileTakesOnlyItsTenantOutAndStaysAsItIs(t *testing.T) {
 	harms := map[string]func(file []byte){
 		"junk":    func(file []byte) { copy(file, "not a database at all") },
 		"newer":   func(file []byte) { file[userVersionByte] = 99 },
-		"torn":    func(file []byte) { clear(file[4096:8192]) },
+		"torn":    func(file []byte) { clear(file[8192:12288]) }, // the first table, after the map of pages
 		"healthy": func([]byte) {},
 	}
 	for tenant := range harms {
