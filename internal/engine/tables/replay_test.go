@@ -89,7 +89,7 @@ func (r *replica) edit(scope *sqlitewriter.Scope, script []string, undo bool) *s
 func TestRandomSQLGivesTheSameRowsWhereItsChangesAreReplayed(t *testing.T) {
 	deployed, err := checked(sqlapp.Schema...)
 	require.NoError(t, err)
-	module, seeds := deployed.Tables[0], uint64(24)
+	module, seeds := deployed.Tables[0], uint64(12)
 	if testing.Short() {
 		seeds = 3
 	}

@@ -145,7 +145,7 @@ func TestABrokenConstraintIsAnAnswerThatTheHandlerCanActOn(t *testing.T) {
 func TestATransactionThatFailsAffectsNoOtherInItsTurn(t *testing.T) {
 	slow.Test(t)
 	const forever = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) `
-	w := newWASMWorld(t, Limits(func(l *app.Limits) { l.CommandTime, l.StateBytes = time.Second, 1<<20 }))
+	w := newWASMWorld(t, Limits(func(l *app.Limits) { l.CommandTime, l.StateBytes = time.Second, 1<<16 }))
 	w.run()
 	note := func(text string) step { return write(`INSERT INTO notes (a) VALUES ('` + text + `')`) }
 	var want []string
@@ -158,9 +158,9 @@ func TestATransactionThatFailsAffectsNoOtherInItsTurn(t *testing.T) {
 		"spin":     {step{Do: "spin"}, app.Timeout, "time limit"},
 		"reading":  {sel(forever + `SELECT max(i) FROM n`).Ignored(), app.Timeout, "time limit"},
 		"writing":  {write(forever + `INSERT INTO events (a) SELECT i FROM n WHERE i < 3`).Ignored(), app.Timeout, "time limit"},
-		"many":     {write(forever + `INSERT INTO events (a) SELECT i FROM n`), app.TooLarge, "limit of 1048576"},
-		"large":    {write(forever + `INSERT INTO events (a) SELECT zeroblob(500000) FROM n`), app.TooLarge, "limit of 1048576"},
-		"just":     {write(`INSERT INTO events (a) VALUES (zeroblob(600000)), (zeroblob(600000))`), app.TooLarge, "limit of 1048576"},
+		"many":     {write(forever + `INSERT INTO events (a) SELECT i FROM n`), app.TooLarge, "limit of 65536"},
+		"large":    {write(forever + `INSERT INTO events (a) SELECT zeroblob(30000) FROM n`), app.TooLarge, "limit of 65536"},
+		"just":     {write(`INSERT INTO events (a) VALUES (zeroblob(40000)), (zeroblob(40000))`), app.TooLarge, "limit of 65536"},
 		"rollback": {write(`INSERT INTO reversed VALUES (1, 3)`), app.Rejected, "three"},
 		"ids":      {write(`INSERT INTO parents (id) VALUES (9223372036854775807), (NULL)`), app.HandlerFailed, "largest id"},
 		"index":    {write(`INSERT INTO noted (noted, rowid, a) VALUES ('delete', 999, 'a b c d e f g h i j k l m n o p q r s t u v w x y z')`), app.HandlerFailed, "full-text"},
